@@ -174,6 +174,36 @@
 // A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
 #define KAKAN_FEATURE_UNIFORM_BLOCKS 2048
 
+// Blending can take the least or the greatest. This and the rest are refused where they are missing.
+#define KAKAN_FEATURE_BLEND_MIN_MAX 4096
+
+// Each colour of a target can have its own blending and mask.
+#define KAKAN_FEATURE_BLEND_EACH_COLOR 8192
+
+// A state can have `KAKAN_RASTER_DEPTH_CLAMP`.
+#define KAKAN_FEATURE_DEPTH_CLAMP 16384
+
+// A state can have `KAKAN_RASTER_WIREFRAME`.
+#define KAKAN_FEATURE_WIREFRAME 32768
+
+// `kakan_job_copy` can copy depth. Every device can copy colour.
+#define KAKAN_FEATURE_DEPTH_COPIES 65536
+
+// There are queries.
+#define KAKAN_FEATURE_OCCLUSION_QUERIES 131072
+
+// A query's count is exact. Otherwise it only tells 0 from more.
+#define KAKAN_FEATURE_OCCLUSION_COUNTS 262144
+
+// A target can have `KAKAN_TARGET_TIMED`.
+#define KAKAN_FEATURE_TIMERS 524288
+
+// There are compute shaders, buffers and `KAKAN_TEXTURE_STORAGE`: see docs/compute.md.
+#define KAKAN_FEATURE_COMPUTE 1048576
+
+// The vertex and the fragment stage can read buffers too.
+#define KAKAN_FEATURE_BUFFERS_IN_DRAWS 2097152
+
 // Write the device's name, the frame rate and the counters over the first surface of each frame.
 // Setting the environment variable `KAKAN_OVERLAY=1` does too.
 #define KAKAN_OVERLAY_STATS 1
@@ -285,6 +315,10 @@
 #define KAKAN_VARIABLE_UNIFORM 1
 
 #define KAKAN_VARIABLE_SAMPLER 2
+
+#define KAKAN_VARIABLE_BUFFER 3
+
+#define KAKAN_VARIABLE_IMAGE 4
 
 #define KAKAN_SAMPLER_TYPE_2D 0
 
@@ -609,8 +643,61 @@
 // are. Otherwise they become `KAKAN_FORMAT_RGBA16F`, which takes twice the memory.
 #define KAKAN_TEXTURE_KEEP_PACKED 32
 
+// Compute shaders may write the texture as an image, and targets may draw into it. docs/compute.md has the formats.
+#define KAKAN_TEXTURE_STORAGE 64
+
 // The image's one channel is a brightness, so converting it gives red, green and blue alike.
 #define KAKAN_IMAGE_GREY 1
+
+// The most groups of a dispatch along each axis.
+#define KAKAN_MAX_GROUPS 65535
+
+// The most draws whose arguments one job takes from a buffer.
+#define KAKAN_MAX_INDIRECT_DRAWS 65535
+
+#define KAKAN_FACTOR_ZERO 0
+
+#define KAKAN_FACTOR_ONE 1
+
+// The source is what the shader writes.
+#define KAKAN_FACTOR_SOURCE_COLOR 2
+
+#define KAKAN_FACTOR_ONE_MINUS_SOURCE_COLOR 3
+
+#define KAKAN_FACTOR_SOURCE_ALPHA 4
+
+#define KAKAN_FACTOR_ONE_MINUS_SOURCE_ALPHA 5
+
+// The destination is what the target holds.
+#define KAKAN_FACTOR_DESTINATION_COLOR 6
+
+#define KAKAN_FACTOR_ONE_MINUS_DESTINATION_COLOR 7
+
+#define KAKAN_FACTOR_DESTINATION_ALPHA 8
+
+#define KAKAN_FACTOR_ONE_MINUS_DESTINATION_ALPHA 9
+
+// The `constant` of `kakan_blending`. For its alpha alone, give it that four times.
+#define KAKAN_FACTOR_CONSTANT 10
+
+#define KAKAN_FACTOR_ONE_MINUS_CONSTANT 11
+
+// The lesser of the source's alpha and 1 - the destination's; for alpha, 1. Only the source can have it.
+#define KAKAN_FACTOR_SOURCE_ALPHA_SATURATED 12
+
+// source + destination, each times its factor.
+#define KAKAN_EQUATION_ADD 0
+
+// source - destination, each times its factor.
+#define KAKAN_EQUATION_SUBTRACT 1
+
+// destination - source, each times its factor.
+#define KAKAN_EQUATION_REVERSE_SUBTRACT 2
+
+// These two take no factors, and need `KAKAN_FEATURE_BLEND_MIN_MAX`.
+#define KAKAN_EQUATION_MIN 3
+
+#define KAKAN_EQUATION_MAX 4
 
 // Clear the colour to `clear_color` before the first job.
 #define KAKAN_TARGET_CLEAR_COLOR 1
@@ -639,6 +726,12 @@
 
 // Add noise of one step of 8 bits, which hides the bands in gradients.
 #define KAKAN_TARGET_DITHER 256
+
+// The target has no picture, and its jobs are dispatches of compute shaders: see docs/compute.md.
+#define KAKAN_TARGET_COMPUTE 512
+
+// Measure the GPU's time for each label of this frame's targets, for `kakan_frame_get_target_time`.
+#define KAKAN_TARGET_TIMED 1024
 
 // Light above 1 is cut off.
 #define KAKAN_TONE_MAPPING_OFF 0
@@ -698,6 +791,18 @@
 
 // source * destination. The destination keeps its alpha.
 #define KAKAN_BLEND_MULTIPLY 4
+
+// By the state's `blending`, which `kakan_state_set_blending` sets.
+#define KAKAN_BLEND_CUSTOM 5
+
+// In a target of several samples, a fragment covers as many of them as its alpha says. With one, it does nothing.
+#define KAKAN_RASTER_ALPHA_TO_COVERAGE 1
+
+// What is nearer than the near plane or beyond the far one is drawn at that plane's depth.
+#define KAKAN_RASTER_DEPTH_CLAMP 2
+
+// Only the edges of triangles are drawn.
+#define KAKAN_RASTER_WIREFRAME 4
 
 #define KAKAN_DEPTH_TEST_LESS_EQUAL 0
 
@@ -774,6 +879,7 @@
 
 #define KAKAN_FIELD_ORDER 4
 
+// Both `blend` and `blending`.
 #define KAKAN_FIELD_BLEND 8
 
 #define KAKAN_FIELD_DEPTH_TEST 16
@@ -795,10 +901,15 @@
 
 #define KAKAN_FIELD_COLOR_MASK 4096
 
+// Both `stencil` and `back_stencil`.
 #define KAKAN_FIELD_STENCIL 8192
 
 // Both `depth_bias` and `slope_bias`.
 #define KAKAN_FIELD_DEPTH_BIAS 16384
+
+#define KAKAN_FIELD_RASTER 32768
+
+#define KAKAN_FIELD_QUERY 65536
 
 #define KAKAN_UNIFORM_FLOAT 0
 
@@ -856,6 +967,9 @@
 
 // The job casts no shadow. Shadows still fall on it.
 #define KAKAN_JOB_NO_SHADOW 4
+
+// Copy a surface's depth, and not its colour. A depth texture needs no flag.
+#define KAKAN_COPY_DEPTH 1
 
 // A tile's neighbours, as bits of its masks. North is toward row 0, west toward column 0.
 #define KAKAN_NEIGHBOR_N 1
@@ -1635,17 +1749,20 @@ typedef struct kakan_shader_desc {
   uint32_t text_stride;
   const char *vertex_source;
   const char *fragment_source;
-  // Names the shader in messages. Null is `fragment_path`.
+  // Names the shader in messages. Null is `fragment_path` or `compute_path`.
   const char *debug_label;
   const char *vertex_path;
   const char *fragment_path;
-  // For both stages.
+  // For all its stages.
   const struct kakan_named_text *defines;
   // What `#include` finds before it looks beside the including file.
   const struct kakan_named_text *includes;
+  // Either of these makes it a compute shader, which has no other stage: see docs/compute.md.
+  const char *compute_source;
+  const char *compute_path;
 } kakan_shader_desc;
 
-// A vertex and a fragment program.
+// A vertex and a fragment program, or a compute program.
 typedef struct kakan_shader {
   uint64_t id;
 } kakan_shader;
@@ -1655,7 +1772,7 @@ typedef struct kakan_shader_variable {
   uint32_t struct_size;
   // A `KAKAN_VARIABLE_` value.
   uint32_t kind;
-  // For a sampler, a `KAKAN_SAMPLER_TYPE_` value, and otherwise a `KAKAN_UNIFORM_` one.
+  // For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0; and otherwise a `KAKAN_UNIFORM_` one.
   uint32_t value_type;
   // The length of an array, or 1.
   uint32_t count;
@@ -1843,7 +1960,7 @@ typedef struct kakan_target {
   uint64_t id;
 } kakan_target;
 
-// The stencil test, for both faces. It drops the jobs of a target that has no stencil buffer.
+// The stencil test. It drops the jobs of a target that has no stencil buffer.
 typedef struct kakan_stencil {
   // A `KAKAN_STENCIL_TEST_` value.
   uint32_t test;
@@ -1858,6 +1975,39 @@ typedef struct kakan_stencil {
   uint32_t on_depth_fail;
   uint32_t on_pass;
 } kakan_stencil;
+
+// Counts how much of a group of jobs can be seen.
+typedef struct kakan_query {
+  uint64_t id;
+} kakan_query;
+
+// How one colour of a target is blended. The factors one and zero, added, leave it unblended.
+typedef struct kakan_color_blending {
+  // For red, green and blue: a `KAKAN_FACTOR_` value.
+  uint32_t source;
+  // A `KAKAN_FACTOR_` value.
+  uint32_t destination;
+  // A `KAKAN_EQUATION_` value.
+  uint32_t equation;
+  // For alpha: a `KAKAN_FACTOR_` value.
+  uint32_t source_alpha;
+  // A `KAKAN_FACTOR_` value.
+  uint32_t destination_alpha;
+  // A `KAKAN_EQUATION_` value.
+  uint32_t alpha_equation;
+  // `KAKAN_KEEP_` flags, which add to the state's.
+  uint32_t color_mask;
+} kakan_color_blending;
+
+// Blending that none of the presets gives.
+typedef struct kakan_blending {
+  // With 0 or 1, the first of `colors` is for every colour of the target. With more, each has its own,
+  // the rest are not blended, and the device needs `KAKAN_FEATURE_BLEND_EACH_COLOR` if they differ.
+  uint32_t color_count;
+  struct kakan_color_blending colors[4];
+  // Red, green, blue and alpha, each from 0 to 1. A new value compiles nothing.
+  float constant[4];
+} kakan_blending;
 
 // A state's settings. In the default state the matrices are the identity and all else is zero.
 // Clip position = projection * view * matrix * the job's transform * vertex.
@@ -1896,6 +2046,16 @@ typedef struct kakan_state_desc {
   float slope_bias;
   // Must be 0.
   uint32_t padding;
+  // Counts the jobs' samples, or zero.
+  struct kakan_query query;
+  // `KAKAN_RASTER_` flags.
+  uint32_t raster;
+  // Read only with `KAKAN_BLEND_CUSTOM`.
+  struct kakan_blending blending;
+  // For triangles that are clockwise on screen, while `stencil` is on. If its test is off, they have `stencil` too.
+  struct kakan_stencil back_stencil;
+  // Must be 0.
+  uint32_t more_padding;
 } kakan_state_desc;
 
 // How a texture is sampled.
@@ -1919,11 +2079,16 @@ typedef struct kakan_sampler_desc {
   uint32_t wrap_w;
 } kakan_sampler_desc;
 
+// Bytes on the GPU, which compute shaders write and draws read.
+typedef struct kakan_buffer {
+  uint64_t id;
+} kakan_buffer;
+
 typedef struct kakan_job_desc {
   uint32_t struct_size;
   // How many vec4 there are in `values`.
   uint32_t value_count;
-  // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
+  // Such as a mesh, a transient mesh, a set of instances, a tile map, a world, a task or a compute shader.
   struct kakan_visual visual;
   // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
   const float *transform;
@@ -1948,6 +2113,30 @@ typedef struct kakan_job_desc {
   uint32_t padding;
   // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
   uint64_t ticket;
+  // With any of these four, or an `instance_count`, a mesh is drawn from buffers: see docs/compute.md. This one takes the place of its
+  // vertices, and has their layout.
+  struct kakan_buffer vertex_buffer;
+  // 32-bit indices, in place of its own.
+  struct kakan_buffer index_buffer;
+  // Instances: each is a transform's four columns of three floats, and then its values.
+  struct kakan_buffer instance_buffer;
+  // The arguments of an indirect draw or dispatch, as GL and Vulkan lay them out.
+  struct kakan_buffer argument_buffer;
+  // Where those start, in bytes. It is a multiple of 4.
+  uint32_t argument_offset;
+  // For how many draws there are arguments. 0 is one.
+  uint32_t argument_count;
+  // How many instances to draw, or with arguments the most. 0 is all of `instance_buffer`, or else one, or as
+  // many as the arguments say. Without that buffer each is the job's own, and only `gl_InstanceID` differs.
+  uint32_t instance_count;
+  // How many values each instance of `instance_buffer` has. 0 is one.
+  uint32_t instance_value_count;
+  // For a compute shader: how many groups to run along each axis. 0 is one.
+  uint32_t groups_x;
+  uint32_t groups_y;
+  uint32_t groups_z;
+  // Must be 0.
+  uint32_t more_padding;
 } kakan_job_desc;
 
 // A job of one recorder, valid until that recorder is submitted or reset.
@@ -3158,6 +3347,62 @@ typedef struct kakan_format_info {
   uint32_t block_bytes;
 } kakan_format_info;
 
+// A part of one picture, to be copied into the selected target.
+typedef struct kakan_copy_desc {
+  uint32_t struct_size;
+  // `KAKAN_COPY_` flags.
+  uint32_t flags;
+  // A texture or a surface.
+  struct kakan_visual source;
+  uint32_t mip;
+  uint32_t layer;
+  // All zero is the whole picture.
+  struct kakan_rect source_area;
+  // Where it goes, scaled to fit. It may reach outside the target. All zero is the whole target.
+  struct kakan_rect area;
+  // A `KAKAN_FILTER_` value. Depths and integers are always taken from the nearest pixel.
+  uint32_t filter;
+  // Must be 0.
+  uint32_t padding;
+} kakan_copy_desc;
+
+// What a query counted in the latest frame that has come back with it.
+typedef struct kakan_query_result {
+  uint32_t struct_size;
+  // Must be 0.
+  uint32_t padding;
+  // The `frames` of `kakan_stats` just after that frame was rendered.
+  uint64_t frame;
+  // How many samples of its jobs passed the depth and stencil tests. Without
+  // `KAKAN_FEATURE_OCCLUSION_COUNTS`, it only tells 0 from more.
+  uint64_t samples;
+} kakan_query_result;
+
+// The GPU's time for all of a frame's targets that have one label.
+typedef struct kakan_target_time {
+  uint32_t struct_size;
+  // Must be 0.
+  uint32_t padding;
+  // As in `kakan_query_result`.
+  uint64_t frame;
+  // In nanoseconds.
+  uint64_t duration;
+  char debug_label[72];
+} kakan_target_time;
+
+typedef struct kakan_buffer_desc {
+  uint32_t struct_size;
+  // In bytes, a multiple of 4. 0 is `data_size`.
+  uint32_t size;
+  // What it starts with. The rest is zero.
+  const void *data;
+  size_t data_size;
+  // Names the buffer in messages. May be null.
+  const char *debug_label;
+  // Must be 0.
+  size_t padding;
+} kakan_buffer_desc;
+
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -3721,6 +3966,44 @@ typedef struct kakan_api {
   kakan_status (*context_get_format_info)(struct kakan_context context,
                                           uint32_t format,
                                           struct kakan_format_info *info);
+  kakan_status (*state_set_blending)(struct kakan_recorder recorder,
+                                     const struct kakan_blending *blending);
+  kakan_status (*state_set_back_stencil)(struct kakan_recorder recorder,
+                                         const struct kakan_stencil *stencil);
+  kakan_status (*state_set_raster)(struct kakan_recorder recorder, uint32_t flags);
+  kakan_status (*job_copy)(struct kakan_recorder recorder, const struct kakan_copy_desc *desc);
+  kakan_status (*query_create)(struct kakan_context context,
+                               const char *debug_label,
+                               struct kakan_query *query);
+  kakan_status (*state_set_query)(struct kakan_recorder recorder, struct kakan_query query);
+  kakan_status (*query_get)(struct kakan_query query, struct kakan_query_result *latest);
+  kakan_status (*query_destroy)(struct kakan_query query);
+  kakan_status (*frame_get_target_time)(struct kakan_context context,
+                                        uint32_t index,
+                                        struct kakan_target_time *time);
+  kakan_status (*buffer_create)(struct kakan_context context,
+                                const struct kakan_buffer_desc *desc,
+                                struct kakan_buffer *buffer);
+  kakan_status (*buffer_write)(struct kakan_buffer buffer,
+                               uint32_t offset,
+                               const void *data,
+                               size_t data_size);
+  kakan_status (*buffer_read)(struct kakan_buffer buffer,
+                              uint32_t offset,
+                              void *data,
+                              size_t data_size);
+  kakan_status (*buffer_start_readback)(struct kakan_buffer buffer,
+                                        uint32_t offset,
+                                        uint32_t size,
+                                        struct kakan_readback *readback);
+  kakan_status (*buffer_destroy)(struct kakan_buffer buffer);
+  kakan_status (*state_set_buffer)(struct kakan_recorder recorder,
+                                   struct kakan_uniform uniform,
+                                   struct kakan_buffer buffer);
+  kakan_status (*state_set_image)(struct kakan_recorder recorder,
+                                  struct kakan_uniform uniform,
+                                  struct kakan_texture texture,
+                                  uint32_t mip);
 } kakan_api;
 
 // Success.
@@ -4221,7 +4504,7 @@ kakan_status kakan_instances_destroy(struct kakan_instances instances);
 // Creates a shader, which the render thread compiles.
 //
 // Thread: any; files are read on it. Ownership: the host destroys it, or its context does. Errors:
-// FILE, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
+// FILE, UNSUPPORTED, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
 kakan_status kakan_shader_create(struct kakan_context context,
                                  const struct kakan_shader_desc *desc,
                                  struct kakan_shader *shader);
@@ -4233,7 +4516,7 @@ kakan_status kakan_shader_create(struct kakan_context context,
 // Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
 kakan_status kakan_shader_replace(struct kakan_shader shader, const struct kakan_shader_desc *desc);
 
-// Gives number `index` of the attributes, uniforms and samplers that a shader has with all its
+// Gives number `index` of the attributes, uniforms, samplers, buffers and images that a shader has with all its
 // components, by kind and then by name. One that has no effect may be missing. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY past the last, BUSY until it is ready, RESOURCE_FAILED.
@@ -4544,7 +4827,7 @@ kakan_status kakan_context_flush(struct kakan_context context);
 // surface with no clear; `target` may be null.
 //
 // Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
-// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
+// Thread: the recording one. Errors: UNSUPPORTED, LIMIT; its handles are checked at submit.
 kakan_status kakan_target_new(struct kakan_recorder recorder,
                               const struct kakan_target_desc *desc,
                               struct kakan_target *target);
@@ -4556,8 +4839,9 @@ kakan_status kakan_target_select(struct kakan_recorder recorder, struct kakan_ta
 
 // Starts a new state in the selected target. What `desc` does not mark as set is inherited.
 //
-// Thread: the recording one. Errors: NO_TARGET, LIMIT; its shader is checked at submit.
-kakan_status kakan_state_new(struct kakan_recorder recorder, const struct kakan_state_desc *desc);
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; its handles are checked at submit.
+kakan_status kakan_state_new(struct kakan_recorder recorder,
+                             const struct kakan_state_desc *desc);
 
 // Starts a new state that inherits nothing, as a target's first does. After a push, it lets a part of
 // the host, such as its UI, draw the same whatever was set before.
@@ -4624,7 +4908,7 @@ kakan_status kakan_state_set_cull(struct kakan_recorder recorder, uint32_t cull)
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 kakan_status kakan_state_set_color_mask(struct kakan_recorder recorder, uint32_t mask);
 
-// Sets the stencil test. Null turns it off.
+// Sets the stencil test, for both faces. Null turns it off.
 //
 // Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
 kakan_status kakan_state_set_stencil(struct kakan_recorder recorder,
@@ -4705,7 +4989,7 @@ kakan_status kakan_job_draw(struct kakan_recorder recorder,
 // Adds a job to the current state. `job` may be null, unless the job is to be shared.
 //
 // Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
-// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; its handles are checked at submit.
 kakan_status kakan_job_new(struct kakan_recorder recorder,
                            const struct kakan_job_desc *desc,
                            struct kakan_job *job);
@@ -5572,6 +5856,122 @@ kakan_status kakan_paragraph_find_caret(const struct kakan_paragraph *paragraph,
 // Thread: any. Errors: only the usual.
 kakan_status kakan_font_destroy(struct kakan_font font);
 
+// Blends by any factors and equations, until another blend is set.
+//
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT.
+kakan_status kakan_state_set_blending(struct kakan_recorder recorder,
+                                      const struct kakan_blending *blending);
+
+// Gives triangles that are clockwise on screen a stencil test of their own, until the next
+// `kakan_state_set_stencil`. It counts only while that test is on. Null gives them that test again.
+//
+// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
+kakan_status kakan_state_set_back_stencil(struct kakan_recorder recorder,
+                                          const struct kakan_stencil *stencil);
+
+// Sets `KAKAN_RASTER_` flags.
+//
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT.
+kakan_status kakan_state_set_raster(struct kakan_recorder recorder, uint32_t flags);
+
+// Adds a job that copies a part of a texture or a surface into the selected target: a colour into its colour,
+// or a depth into its depth. No setting of the current state applies to it. A copy from a picture of the target's own
+// texture or surface has what that held before the target.
+//
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; the source is checked at submit.
+kakan_status kakan_job_copy(struct kakan_recorder recorder,
+                            const struct kakan_copy_desc *desc);
+
+// Creates a query, which counts the samples of the jobs that have it in their state. `debug_label` may be null.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: UNSUPPORTED, LIMIT, BUSY.
+kakan_status kakan_query_create(struct kakan_context context,
+                                const char *debug_label,
+                                struct kakan_query *query);
+
+// Has the jobs from here on counted by a query, or with zero by none. All of a frame's jobs that have one query add
+// up, in whatever targets they are.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the query is checked at submit.
+kakan_status kakan_state_set_query(struct kakan_recorder recorder,
+                                   struct kakan_query query);
+
+// Gives the latest result. One comes a frame or two after its own, in a render or a flush. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY until the first has come, UNSUPPORTED on a device without queries.
+kakan_status kakan_query_get(struct kakan_query query,
+                             struct kakan_query_result *latest);
+
+// Destroys a query. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_query_destroy(struct kakan_query query);
+
+// Lists the GPU's times of the latest frame that has come back with any, from index 0 on: one for each label of
+// its targets, and of the passes that kakan adds. A frame has them if a target has `KAKAN_TARGET_TIMED`, and while the
+// overlay or a trace is on. Set `struct_size` first.
+//
+// Thread: any; off the render thread, a newer frame may come between two calls. Errors: EMPTY past the last.
+kakan_status kakan_frame_get_target_time(struct kakan_context context,
+                                         uint32_t index,
+                                         struct kakan_target_time *time);
+
+// Creates a buffer. Any buffer can be storage, vertices, indices, instances and arguments: see docs/compute.md.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: UNSUPPORTED, OUT_OF_RANGE, LIMIT,
+// BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+kakan_status kakan_buffer_create(struct kakan_context context,
+                                 const struct kakan_buffer_desc *desc,
+                                 struct kakan_buffer *buffer);
+
+// Replaces the bytes from `offset` on, for frames submitted from now on.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+kakan_status kakan_buffer_write(struct kakan_buffer buffer,
+                                uint32_t offset,
+                                const void *data,
+                                size_t data_size);
+
+// Waits for the GPU, and gives the bytes from `offset` on, as the frames rendered so far left them.
+//
+// Thread: the render thread. Errors: OUT_OF_RANGE, RESOURCE_FAILED, BUSY if the buffer was created after a frame
+// that is still queued.
+kakan_status kakan_buffer_read(struct kakan_buffer buffer,
+                               uint32_t offset,
+                               void *data,
+                               size_t data_size);
+
+// Like `kakan_readback_start`, for `size` bytes of a buffer. `kakan_readback_get` gives them as one row of
+// `KAKAN_FORMAT_R8`.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE, BUSY; and later, as a
+// failed resource, DEVICE_LOST.
+kakan_status kakan_buffer_start_readback(struct kakan_buffer buffer,
+                                         uint32_t offset,
+                                         uint32_t size,
+                                         struct kakan_readback *readback);
+
+// Destroys a buffer. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_buffer_destroy(struct kakan_buffer buffer);
+
+// Gives a shader's `buffer` block, by the block's name, a buffer; or with zero takes it away. A compute target
+// counts as writing each buffer that the state of any of its jobs has, and any other target as reading it.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the buffer is checked at submit.
+kakan_status kakan_state_set_buffer(struct kakan_recorder recorder,
+                                    struct kakan_uniform uniform,
+                                    struct kakan_buffer buffer);
+
+// Likewise gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`.
+//
+// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT; the texture is checked at submit.
+kakan_status kakan_state_set_image(struct kakan_recorder recorder,
+                                   struct kakan_uniform uniform,
+                                   struct kakan_texture texture,
+                                   uint32_t mip);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
@@ -5839,6 +6239,22 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_paragraph_find_caret (kakan_attached.paragraph_find_caret)
 #define kakan_font_destroy (kakan_attached.font_destroy)
 #define kakan_context_get_format_info (kakan_attached.context_get_format_info)
+#define kakan_state_set_blending (kakan_attached.state_set_blending)
+#define kakan_state_set_back_stencil (kakan_attached.state_set_back_stencil)
+#define kakan_state_set_raster (kakan_attached.state_set_raster)
+#define kakan_job_copy (kakan_attached.job_copy)
+#define kakan_query_create (kakan_attached.query_create)
+#define kakan_state_set_query (kakan_attached.state_set_query)
+#define kakan_query_get (kakan_attached.query_get)
+#define kakan_query_destroy (kakan_attached.query_destroy)
+#define kakan_frame_get_target_time (kakan_attached.frame_get_target_time)
+#define kakan_buffer_create (kakan_attached.buffer_create)
+#define kakan_buffer_write (kakan_attached.buffer_write)
+#define kakan_buffer_read (kakan_attached.buffer_read)
+#define kakan_buffer_start_readback (kakan_attached.buffer_start_readback)
+#define kakan_buffer_destroy (kakan_attached.buffer_destroy)
+#define kakan_state_set_buffer (kakan_attached.state_set_buffer)
+#define kakan_state_set_image (kakan_attached.state_set_image)
 
 #endif
 #endif

@@ -248,6 +248,26 @@ const
   KAKAN_FEATURE_INTEGER_TEXTURES = 1024;
   // A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
   KAKAN_FEATURE_UNIFORM_BLOCKS = 2048;
+  // Blending can take the least or the greatest. This and the rest are refused where they are missing.
+  KAKAN_FEATURE_BLEND_MIN_MAX = 4096;
+  // Each colour of a target can have its own blending and mask.
+  KAKAN_FEATURE_BLEND_EACH_COLOR = 8192;
+  // A state can have `KAKAN_RASTER_DEPTH_CLAMP`.
+  KAKAN_FEATURE_DEPTH_CLAMP = 16384;
+  // A state can have `KAKAN_RASTER_WIREFRAME`.
+  KAKAN_FEATURE_WIREFRAME = 32768;
+  // `kakan_job_copy` can copy depth. Every device can copy colour.
+  KAKAN_FEATURE_DEPTH_COPIES = 65536;
+  // There are queries.
+  KAKAN_FEATURE_OCCLUSION_QUERIES = 131072;
+  // A query's count is exact. Otherwise it only tells 0 from more.
+  KAKAN_FEATURE_OCCLUSION_COUNTS = 262144;
+  // A target can have `KAKAN_TARGET_TIMED`.
+  KAKAN_FEATURE_TIMERS = 524288;
+  // There are compute shaders, buffers and `KAKAN_TEXTURE_STORAGE`: see docs/compute.md.
+  KAKAN_FEATURE_COMPUTE = 1048576;
+  // The vertex and the fragment stage can read buffers too.
+  KAKAN_FEATURE_BUFFERS_IN_DRAWS = 2097152;
   // Write the device's name, the frame rate and the counters over the first surface of each frame.
   // Setting the environment variable `KAKAN_OVERLAY=1` does too.
   KAKAN_OVERLAY_STATS = 1;
@@ -319,6 +339,8 @@ const
   KAKAN_VARIABLE_ATTRIBUTE = 0;
   KAKAN_VARIABLE_UNIFORM = 1;
   KAKAN_VARIABLE_SAMPLER = 2;
+  KAKAN_VARIABLE_BUFFER = 3;
+  KAKAN_VARIABLE_IMAGE = 4;
   KAKAN_SAMPLER_TYPE_2D = 0;
   KAKAN_SAMPLER_TYPE_CUBE = 1;
   KAKAN_SAMPLER_TYPE_ARRAY = 2;
@@ -532,8 +554,40 @@ const
   // Only for a file: leave `KAKAN_FORMAT_RG11B10F`, `KAKAN_FORMAT_RGB9E5` and `KAKAN_FORMAT_RGB10A2` as they
   // are. Otherwise they become `KAKAN_FORMAT_RGBA16F`, which takes twice the memory.
   KAKAN_TEXTURE_KEEP_PACKED = 32;
+  // Compute shaders may write the texture as an image, and targets may draw into it. docs/compute.md has the formats.
+  KAKAN_TEXTURE_STORAGE = 64;
   // The image's one channel is a brightness, so converting it gives red, green and blue alike.
   KAKAN_IMAGE_GREY = 1;
+  // The most groups of a dispatch along each axis.
+  KAKAN_MAX_GROUPS = 65535;
+  // The most draws whose arguments one job takes from a buffer.
+  KAKAN_MAX_INDIRECT_DRAWS = 65535;
+  KAKAN_FACTOR_ZERO = 0;
+  KAKAN_FACTOR_ONE = 1;
+  // The source is what the shader writes.
+  KAKAN_FACTOR_SOURCE_COLOR = 2;
+  KAKAN_FACTOR_ONE_MINUS_SOURCE_COLOR = 3;
+  KAKAN_FACTOR_SOURCE_ALPHA = 4;
+  KAKAN_FACTOR_ONE_MINUS_SOURCE_ALPHA = 5;
+  // The destination is what the target holds.
+  KAKAN_FACTOR_DESTINATION_COLOR = 6;
+  KAKAN_FACTOR_ONE_MINUS_DESTINATION_COLOR = 7;
+  KAKAN_FACTOR_DESTINATION_ALPHA = 8;
+  KAKAN_FACTOR_ONE_MINUS_DESTINATION_ALPHA = 9;
+  // The `constant` of `kakan_blending`. For its alpha alone, give it that four times.
+  KAKAN_FACTOR_CONSTANT = 10;
+  KAKAN_FACTOR_ONE_MINUS_CONSTANT = 11;
+  // The lesser of the source's alpha and 1 - the destination's; for alpha, 1. Only the source can have it.
+  KAKAN_FACTOR_SOURCE_ALPHA_SATURATED = 12;
+  // source + destination, each times its factor.
+  KAKAN_EQUATION_ADD = 0;
+  // source - destination, each times its factor.
+  KAKAN_EQUATION_SUBTRACT = 1;
+  // destination - source, each times its factor.
+  KAKAN_EQUATION_REVERSE_SUBTRACT = 2;
+  // These two take no factors, and need `KAKAN_FEATURE_BLEND_MIN_MAX`.
+  KAKAN_EQUATION_MIN = 3;
+  KAKAN_EQUATION_MAX = 4;
   // Clear the colour to `clear_color` before the first job.
   KAKAN_TARGET_CLEAR_COLOR = 1;
   // Clear the depth to the far plane before the first job.
@@ -553,6 +607,10 @@ const
   KAKAN_TARGET_FXAA = 128;
   // Add noise of one step of 8 bits, which hides the bands in gradients.
   KAKAN_TARGET_DITHER = 256;
+  // The target has no picture, and its jobs are dispatches of compute shaders: see docs/compute.md.
+  KAKAN_TARGET_COMPUTE = 512;
+  // Measure the GPU's time for each label of this frame's targets, for `kakan_frame_get_target_time`.
+  KAKAN_TARGET_TIMED = 1024;
   // Light above 1 is cut off.
   KAKAN_TONE_MAPPING_OFF = 0;
   // Khronos PBR Neutral, which keeps colours as they are but for the brightest.
@@ -592,6 +650,14 @@ const
   KAKAN_BLEND_ADD = 3;
   // source * destination. The destination keeps its alpha.
   KAKAN_BLEND_MULTIPLY = 4;
+  // By the state's `blending`, which `kakan_state_set_blending` sets.
+  KAKAN_BLEND_CUSTOM = 5;
+  // In a target of several samples, a fragment covers as many of them as its alpha says. With one, it does nothing.
+  KAKAN_RASTER_ALPHA_TO_COVERAGE = 1;
+  // What is nearer than the near plane or beyond the far one is drawn at that plane's depth.
+  KAKAN_RASTER_DEPTH_CLAMP = 2;
+  // Only the edges of triangles are drawn.
+  KAKAN_RASTER_WIREFRAME = 4;
   KAKAN_DEPTH_TEST_LESS_EQUAL = 0;
   // Every fragment passes. It still writes its depth, unless writing is off too.
   KAKAN_DEPTH_TEST_OFF = 1;
@@ -633,6 +699,7 @@ const
   KAKAN_FIELD_SHADER = 1;
   KAKAN_FIELD_COMPONENTS = 2;
   KAKAN_FIELD_ORDER = 4;
+  // Both `blend` and `blending`.
   KAKAN_FIELD_BLEND = 8;
   KAKAN_FIELD_DEPTH_TEST = 16;
   KAKAN_FIELD_DEPTH_WRITE = 32;
@@ -644,9 +711,12 @@ const
   KAKAN_FIELD_PROJECTION = 1024;
   KAKAN_FIELD_MATRIX = 2048;
   KAKAN_FIELD_COLOR_MASK = 4096;
+  // Both `stencil` and `back_stencil`.
   KAKAN_FIELD_STENCIL = 8192;
   // Both `depth_bias` and `slope_bias`.
   KAKAN_FIELD_DEPTH_BIAS = 16384;
+  KAKAN_FIELD_RASTER = 32768;
+  KAKAN_FIELD_QUERY = 65536;
   KAKAN_UNIFORM_FLOAT = 0;
   KAKAN_UNIFORM_VEC2 = 1;
   KAKAN_UNIFORM_VEC3 = 2;
@@ -680,6 +750,8 @@ const
   KAKAN_JOB_DEFERRED = 2;
   // The job casts no shadow. Shadows still fall on it.
   KAKAN_JOB_NO_SHADOW = 4;
+  // Copy a surface's depth, and not its colour. A depth texture needs no flag.
+  KAKAN_COPY_DEPTH = 1;
   // A tile's neighbours, as bits of its masks. North is toward row 0, west toward column 0.
   KAKAN_NEIGHBOR_N = 1;
   KAKAN_NEIGHBOR_NE = 2;
@@ -923,6 +995,8 @@ type
   PKakanFont = ^TKakanFont;
   PKakanTimeline = ^TKakanTimeline;
   PKakanReadback = ^TKakanReadback;
+  PKakanBuffer = ^TKakanBuffer;
+  PKakanQuery = ^TKakanQuery;
   PKakanVisual = ^TKakanVisual;
   PKakanModule = ^TKakanModule;
   PKakanUniform = ^TKakanUniform;
@@ -952,15 +1026,21 @@ type
   PKakanNativeTextureDesc = ^TKakanNativeTextureDesc;
   PKakanImageFileDesc = ^TKakanImageFileDesc;
   PKakanImage = ^TKakanImage;
+  PKakanBufferDesc = ^TKakanBufferDesc;
+  PKakanColorBlending = ^TKakanColorBlending;
+  PKakanBlending = ^TKakanBlending;
   PKakanAttachment = ^TKakanAttachment;
   PKakanTargetDesc = ^TKakanTargetDesc;
   PKakanStencil = ^TKakanStencil;
   PKakanStateDesc = ^TKakanStateDesc;
   PKakanSamplerDesc = ^TKakanSamplerDesc;
   PKakanJobDesc = ^TKakanJobDesc;
+  PKakanCopyDesc = ^TKakanCopyDesc;
   PKakanBulkDesc = ^TKakanBulkDesc;
   PKakanTextDesc = ^TKakanTextDesc;
   PKakanRectDesc = ^TKakanRectDesc;
+  PKakanQueryResult = ^TKakanQueryResult;
+  PKakanTargetTime = ^TKakanTargetTime;
   PKakanTileKind = ^TKakanTileKind;
   PKakanTileConnection = ^TKakanTileConnection;
   PKakanTileCell = ^TKakanTileCell;
@@ -1064,7 +1144,7 @@ type
     id: UInt64;
   end;
 
-  // A vertex and a fragment program.
+  // A vertex and a fragment program, or a compute program.
   TKakanShader = record
     id: UInt64;
   end;
@@ -1126,6 +1206,16 @@ type
 
   // A picture on its way back from the GPU.
   TKakanReadback = record
+    id: UInt64;
+  end;
+
+  // Bytes on the GPU, which compute shaders write and draws read.
+  TKakanBuffer = record
+    id: UInt64;
+  end;
+
+  // Counts how much of a group of jobs can be seen.
+  TKakanQuery = record
     id: UInt64;
   end;
 
@@ -1191,6 +1281,34 @@ type
     text: PAnsiChar;
   end;
 
+  // How one colour of a target is blended. The factors one and zero, added, leave it unblended.
+  TKakanColorBlending = record
+    // For red, green and blue: a `KAKAN_FACTOR_` value.
+    source: Cardinal;
+    // A `KAKAN_FACTOR_` value.
+    destination: Cardinal;
+    // A `KAKAN_EQUATION_` value.
+    equation: Cardinal;
+    // For alpha: a `KAKAN_FACTOR_` value.
+    source_alpha: Cardinal;
+    // A `KAKAN_FACTOR_` value.
+    destination_alpha: Cardinal;
+    // A `KAKAN_EQUATION_` value.
+    alpha_equation: Cardinal;
+    // `KAKAN_KEEP_` flags, which add to the state's.
+    color_mask: Cardinal;
+  end;
+
+  // Blending that none of the presets gives.
+  TKakanBlending = record
+    // With 0 or 1, the first of `colors` is for every colour of the target. With more, each has its own,
+    // the rest are not blended, and the device needs `KAKAN_FEATURE_BLEND_EACH_COLOR` if they differ.
+    color_count: Cardinal;
+    colors: array[0..3] of TKakanColorBlending;
+    // Red, green, blue and alpha, each from 0 to 1. A new value compiles nothing.
+    constant: array[0..3] of Single;
+  end;
+
   // One picture of a texture, to draw into.
   TKakanAttachment = record
     texture: TKakanTexture;
@@ -1198,7 +1316,7 @@ type
     layer: Cardinal;
   end;
 
-  // The stencil test, for both faces. It drops the jobs of a target that has no stencil buffer.
+  // The stencil test. It drops the jobs of a target that has no stencil buffer.
   TKakanStencil = record
     // A `KAKAN_STENCIL_TEST_` value.
     test: Cardinal;
@@ -1736,14 +1854,17 @@ type
     text_stride: Cardinal;
     vertex_source: PAnsiChar;
     fragment_source: PAnsiChar;
-    // Names the shader in messages. Null is `fragment_path`.
+    // Names the shader in messages. Null is `fragment_path` or `compute_path`.
     debug_label: PAnsiChar;
     vertex_path: PAnsiChar;
     fragment_path: PAnsiChar;
-    // For both stages.
+    // For all its stages.
     defines: PKakanNamedText;
     // What `#include` finds before it looks beside the including file.
     includes: PKakanNamedText;
+    // Either of these makes it a compute shader, which has no other stage: see docs/compute.md.
+    compute_source: PAnsiChar;
+    compute_path: PAnsiChar;
   end;
 
   // Something that a shader wants of its mesh or its state.
@@ -1751,7 +1872,7 @@ type
     struct_size: Cardinal;
     // A `KAKAN_VARIABLE_` value.
     kind: Cardinal;
-    // For a sampler, a `KAKAN_SAMPLER_TYPE_` value, and otherwise a `KAKAN_UNIFORM_` one.
+    // For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0; and otherwise a `KAKAN_UNIFORM_` one.
     value_type: Cardinal;
     // The length of an array, or 1.
     count: Cardinal;
@@ -1847,6 +1968,19 @@ type
     pixels_size: NativeUInt;
   end;
 
+  TKakanBufferDesc = record
+    struct_size: Cardinal;
+    // In bytes, a multiple of 4. 0 is `data_size`.
+    size: Cardinal;
+    // What it starts with. The rest is zero.
+    data: Pointer;
+    data_size: NativeUInt;
+    // Names the buffer in messages. May be null.
+    debug_label: PAnsiChar;
+    // Must be 0.
+    padding: NativeUInt;
+  end;
+
   // Where to draw: a surface, or colours and a depth of one size. With none of them, it is the
   // context's first surface.
   TKakanTargetDesc = record
@@ -1912,6 +2046,16 @@ type
     slope_bias: Single;
     // Must be 0.
     padding: Cardinal;
+    // Counts the jobs' samples, or zero.
+    query: TKakanQuery;
+    // `KAKAN_RASTER_` flags.
+    raster: Cardinal;
+    // Read only with `KAKAN_BLEND_CUSTOM`.
+    blending: TKakanBlending;
+    // For triangles that are clockwise on screen, while `stencil` is on. If its test is off, they have `stencil` too.
+    back_stencil: TKakanStencil;
+    // Must be 0.
+    more_padding: Cardinal;
   end;
 
   // How a texture is sampled.
@@ -1939,7 +2083,7 @@ type
     struct_size: Cardinal;
     // How many vec4 there are in `values`.
     value_count: Cardinal;
-    // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
+    // Such as a mesh, a transient mesh, a set of instances, a tile map, a world, a task or a compute shader.
     visual: TKakanVisual;
     // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     transform: PSingle;
@@ -1964,6 +2108,49 @@ type
     padding: Cardinal;
     // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
     ticket: UInt64;
+    // With any of these four, or an `instance_count`, a mesh is drawn from buffers: see docs/compute.md. This one takes the place of its
+    // vertices, and has their layout.
+    vertex_buffer: TKakanBuffer;
+    // 32-bit indices, in place of its own.
+    index_buffer: TKakanBuffer;
+    // Instances: each is a transform's four columns of three floats, and then its values.
+    instance_buffer: TKakanBuffer;
+    // The arguments of an indirect draw or dispatch, as GL and Vulkan lay them out.
+    argument_buffer: TKakanBuffer;
+    // Where those start, in bytes. It is a multiple of 4.
+    argument_offset: Cardinal;
+    // For how many draws there are arguments. 0 is one.
+    argument_count: Cardinal;
+    // How many instances to draw, or with arguments the most. 0 is all of `instance_buffer`, or else one, or as
+    // many as the arguments say. Without that buffer each is the job's own, and only `gl_InstanceID` differs.
+    instance_count: Cardinal;
+    // How many values each instance of `instance_buffer` has. 0 is one.
+    instance_value_count: Cardinal;
+    // For a compute shader: how many groups to run along each axis. 0 is one.
+    groups_x: Cardinal;
+    groups_y: Cardinal;
+    groups_z: Cardinal;
+    // Must be 0.
+    more_padding: Cardinal;
+  end;
+
+  // A part of one picture, to be copied into the selected target.
+  TKakanCopyDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_COPY_` flags.
+    flags: Cardinal;
+    // A texture or a surface.
+    source: TKakanVisual;
+    mip: Cardinal;
+    layer: Cardinal;
+    // All zero is the whole picture.
+    source_area: TKakanRect;
+    // Where it goes, scaled to fit. It may reach outside the target. All zero is the whole target.
+    area: TKakanRect;
+    // A `KAKAN_FILTER_` value. Depths and integers are always taken from the nearest pixel.
+    filter: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
   end;
 
   // Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride
@@ -2030,6 +2217,30 @@ type
     color: PSingle;
     // May be null, for linear filtering and clamping.
     sampler: PKakanSamplerDesc;
+  end;
+
+  // What a query counted in the latest frame that has come back with it.
+  TKakanQueryResult = record
+    struct_size: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    // The `frames` of `kakan_stats` just after that frame was rendered.
+    frame: UInt64;
+    // How many samples of its jobs passed the depth and stencil tests. Without
+    // `KAKAN_FEATURE_OCCLUSION_COUNTS`, it only tells 0 from more.
+    samples: UInt64;
+  end;
+
+  // The GPU's time for all of a frame's targets that have one label.
+  TKakanTargetTime = record
+    struct_size: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    // As in `kakan_query_result`.
+    frame: UInt64;
+    // In nanoseconds.
+    duration: UInt64;
+    debug_label: array[0..71] of AnsiChar;
   end;
 
   // The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
@@ -3212,6 +3423,22 @@ type
     paragraph_find_caret: function(paragraph: PKakanParagraph; x: Single; y: Single; caret: PKakanCaret): TKakanStatus; cdecl;
     font_destroy: function(font: TKakanFont): TKakanStatus; cdecl;
     context_get_format_info: function(context: TKakanContext; format: Cardinal; info: PKakanFormatInfo): TKakanStatus; cdecl;
+    state_set_blending: function(recorder: TKakanRecorder; blending: PKakanBlending): TKakanStatus; cdecl;
+    state_set_back_stencil: function(recorder: TKakanRecorder; stencil: PKakanStencil): TKakanStatus; cdecl;
+    state_set_raster: function(recorder: TKakanRecorder; flags: Cardinal): TKakanStatus; cdecl;
+    job_copy: function(recorder: TKakanRecorder; desc: PKakanCopyDesc): TKakanStatus; cdecl;
+    query_create: function(context: TKakanContext; debug_label: PAnsiChar; query: PKakanQuery): TKakanStatus; cdecl;
+    state_set_query: function(recorder: TKakanRecorder; query: TKakanQuery): TKakanStatus; cdecl;
+    query_get: function(query: TKakanQuery; latest: PKakanQueryResult): TKakanStatus; cdecl;
+    query_destroy: function(query: TKakanQuery): TKakanStatus; cdecl;
+    frame_get_target_time: function(context: TKakanContext; index: Cardinal; time: PKakanTargetTime): TKakanStatus; cdecl;
+    buffer_create: function(context: TKakanContext; desc: PKakanBufferDesc; buffer: PKakanBuffer): TKakanStatus; cdecl;
+    buffer_write: function(buffer: TKakanBuffer; offset: Cardinal; data: Pointer; data_size: NativeUInt): TKakanStatus; cdecl;
+    buffer_read: function(buffer: TKakanBuffer; offset: Cardinal; data: Pointer; data_size: NativeUInt): TKakanStatus; cdecl;
+    buffer_start_readback: function(buffer: TKakanBuffer; offset: Cardinal; size: Cardinal; readback: PKakanReadback): TKakanStatus; cdecl;
+    buffer_destroy: function(buffer: TKakanBuffer): TKakanStatus; cdecl;
+    state_set_buffer: function(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl;
+    state_set_image: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -3528,7 +3755,7 @@ function kakan_instances_destroy(instances: TKakanInstances): TKakanStatus; cdec
 // Creates a shader, which the render thread compiles.
 //
 // Thread: any; files are read on it. Ownership: the host destroys it, or its context does. Errors:
-// FILE, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
+// FILE, UNSUPPORTED, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
 function kakan_shader_create(context: TKakanContext; desc: PKakanShaderDesc; shader: PKakanShader): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives a shader new sources, for frames submitted from now on; its label stays. If they compile,
@@ -3538,7 +3765,7 @@ function kakan_shader_create(context: TKakanContext; desc: PKakanShaderDesc; sha
 // Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
 function kakan_shader_replace(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl; external KakanLibrary;
 
-// Gives number `index` of the attributes, uniforms and samplers that a shader has with all its
+// Gives number `index` of the attributes, uniforms, samplers, buffers and images that a shader has with all its
 // components, by kind and then by name. One that has no effect may be missing. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY past the last, BUSY until it is ready, RESOURCE_FAILED.
@@ -3789,7 +4016,7 @@ function kakan_context_flush(context: TKakanContext): TKakanStatus; cdecl; exter
 // surface with no clear; `target` may be null.
 //
 // Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
-// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
+// Thread: the recording one. Errors: UNSUPPORTED, LIMIT; its handles are checked at submit.
 function kakan_target_new(recorder: TKakanRecorder; desc: PKakanTargetDesc; target: PKakanTarget): TKakanStatus; cdecl; external KakanLibrary;
 
 // Goes on in an earlier target of this recorder, in the state that it was left in.
@@ -3799,7 +4026,7 @@ function kakan_target_select(recorder: TKakanRecorder; target: TKakanTarget): TK
 
 // Starts a new state in the selected target. What `desc` does not mark as set is inherited.
 //
-// Thread: the recording one. Errors: NO_TARGET, LIMIT; its shader is checked at submit.
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; its handles are checked at submit.
 function kakan_state_new(recorder: TKakanRecorder; desc: PKakanStateDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Starts a new state that inherits nothing, as a target's first does. After a push, it lets a part of
@@ -3863,7 +4090,7 @@ function kakan_state_set_cull(recorder: TKakanRecorder; cull: Cardinal): TKakanS
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 function kakan_state_set_color_mask(recorder: TKakanRecorder; mask: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Sets the stencil test. Null turns it off.
+// Sets the stencil test, for both faces. Null turns it off.
 //
 // Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
 function kakan_state_set_stencil(recorder: TKakanRecorder; stencil: PKakanStencil): TKakanStatus; cdecl; external KakanLibrary;
@@ -3925,7 +4152,7 @@ function kakan_job_draw(recorder: TKakanRecorder; visual: TKakanVisual; transfor
 // Adds a job to the current state. `job` may be null, unless the job is to be shared.
 //
 // Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
-// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; its handles are checked at submit.
 function kakan_job_new(recorder: TKakanRecorder; desc: PKakanJobDesc; job: PKakanJob): TKakanStatus; cdecl; external KakanLibrary;
 
 // Adds an earlier job of this recorder to the current state too, which may be of another target.
@@ -4575,6 +4802,97 @@ function kakan_paragraph_find_caret(paragraph: PKakanParagraph; x: Single; y: Si
 // Thread: any. Errors: only the usual.
 function kakan_font_destroy(font: TKakanFont): TKakanStatus; cdecl; external KakanLibrary;
 
+// Blends by any factors and equations, until another blend is set.
+//
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT.
+function kakan_state_set_blending(recorder: TKakanRecorder; blending: PKakanBlending): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives triangles that are clockwise on screen a stencil test of their own, until the next
+// `kakan_state_set_stencil`. It counts only while that test is on. Null gives them that test again.
+//
+// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
+function kakan_state_set_back_stencil(recorder: TKakanRecorder; stencil: PKakanStencil): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets `KAKAN_RASTER_` flags.
+//
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT.
+function kakan_state_set_raster(recorder: TKakanRecorder; flags: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a job that copies a part of a texture or a surface into the selected target: a colour into its colour,
+// or a depth into its depth. No setting of the current state applies to it. A copy from a picture of the target's own
+// texture or surface has what that held before the target.
+//
+// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; the source is checked at submit.
+function kakan_job_copy(recorder: TKakanRecorder; desc: PKakanCopyDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a query, which counts the samples of the jobs that have it in their state. `debug_label` may be null.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: UNSUPPORTED, LIMIT, BUSY.
+function kakan_query_create(context: TKakanContext; debug_label: PAnsiChar; query: PKakanQuery): TKakanStatus; cdecl; external KakanLibrary;
+
+// Has the jobs from here on counted by a query, or with zero by none. All of a frame's jobs that have one query add
+// up, in whatever targets they are.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the query is checked at submit.
+function kakan_state_set_query(recorder: TKakanRecorder; query: TKakanQuery): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the latest result. One comes a frame or two after its own, in a render or a flush. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY until the first has come, UNSUPPORTED on a device without queries.
+function kakan_query_get(query: TKakanQuery; latest: PKakanQueryResult): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a query. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_query_destroy(query: TKakanQuery): TKakanStatus; cdecl; external KakanLibrary;
+
+// Lists the GPU's times of the latest frame that has come back with any, from index 0 on: one for each label of
+// its targets, and of the passes that kakan adds. A frame has them if a target has `KAKAN_TARGET_TIMED`, and while the
+// overlay or a trace is on. Set `struct_size` first.
+//
+// Thread: any; off the render thread, a newer frame may come between two calls. Errors: EMPTY past the last.
+function kakan_frame_get_target_time(context: TKakanContext; index: Cardinal; time: PKakanTargetTime): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a buffer. Any buffer can be storage, vertices, indices, instances and arguments: see docs/compute.md.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: UNSUPPORTED, OUT_OF_RANGE, LIMIT,
+// BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+function kakan_buffer_create(context: TKakanContext; desc: PKakanBufferDesc; buffer: PKakanBuffer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Replaces the bytes from `offset` on, for frames submitted from now on.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+function kakan_buffer_write(buffer: TKakanBuffer; offset: Cardinal; data: Pointer; data_size: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Waits for the GPU, and gives the bytes from `offset` on, as the frames rendered so far left them.
+//
+// Thread: the render thread. Errors: OUT_OF_RANGE, RESOURCE_FAILED, BUSY if the buffer was created after a frame
+// that is still queued.
+function kakan_buffer_read(buffer: TKakanBuffer; offset: Cardinal; data: Pointer; data_size: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Like `kakan_readback_start`, for `size` bytes of a buffer. `kakan_readback_get` gives them as one row of
+// `KAKAN_FORMAT_R8`.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE, BUSY; and later, as a
+// failed resource, DEVICE_LOST.
+function kakan_buffer_start_readback(buffer: TKakanBuffer; offset: Cardinal; size: Cardinal; readback: PKakanReadback): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a buffer. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_buffer_destroy(buffer: TKakanBuffer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a shader's `buffer` block, by the block's name, a buffer; or with zero takes it away. A compute target
+// counts as writing each buffer that the state of any of its jobs has, and any other target as reading it.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the buffer is checked at submit.
+function kakan_state_set_buffer(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Likewise gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`.
+//
+// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT; the texture is checked at submit.
+function kakan_state_set_image(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
 {$ELSE}
 
 // Loads the library, for good, and points the functions below at it. Raises EKakanError if the
@@ -4809,6 +5127,22 @@ var
   kakan_paragraph_get_caret: function(paragraph: PKakanParagraph; offset: Cardinal; caret: PKakanCaret): TKakanStatus; cdecl;
   kakan_paragraph_find_caret: function(paragraph: PKakanParagraph; x: Single; y: Single; caret: PKakanCaret): TKakanStatus; cdecl;
   kakan_font_destroy: function(font: TKakanFont): TKakanStatus; cdecl;
+  kakan_state_set_blending: function(recorder: TKakanRecorder; blending: PKakanBlending): TKakanStatus; cdecl;
+  kakan_state_set_back_stencil: function(recorder: TKakanRecorder; stencil: PKakanStencil): TKakanStatus; cdecl;
+  kakan_state_set_raster: function(recorder: TKakanRecorder; flags: Cardinal): TKakanStatus; cdecl;
+  kakan_job_copy: function(recorder: TKakanRecorder; desc: PKakanCopyDesc): TKakanStatus; cdecl;
+  kakan_query_create: function(context: TKakanContext; debug_label: PAnsiChar; query: PKakanQuery): TKakanStatus; cdecl;
+  kakan_state_set_query: function(recorder: TKakanRecorder; query: TKakanQuery): TKakanStatus; cdecl;
+  kakan_query_get: function(query: TKakanQuery; latest: PKakanQueryResult): TKakanStatus; cdecl;
+  kakan_query_destroy: function(query: TKakanQuery): TKakanStatus; cdecl;
+  kakan_frame_get_target_time: function(context: TKakanContext; index: Cardinal; time: PKakanTargetTime): TKakanStatus; cdecl;
+  kakan_buffer_create: function(context: TKakanContext; desc: PKakanBufferDesc; buffer: PKakanBuffer): TKakanStatus; cdecl;
+  kakan_buffer_write: function(buffer: TKakanBuffer; offset: Cardinal; data: Pointer; data_size: NativeUInt): TKakanStatus; cdecl;
+  kakan_buffer_read: function(buffer: TKakanBuffer; offset: Cardinal; data: Pointer; data_size: NativeUInt): TKakanStatus; cdecl;
+  kakan_buffer_start_readback: function(buffer: TKakanBuffer; offset: Cardinal; size: Cardinal; readback: PKakanReadback): TKakanStatus; cdecl;
+  kakan_buffer_destroy: function(buffer: TKakanBuffer): TKakanStatus; cdecl;
+  kakan_state_set_buffer: function(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl;
+  kakan_state_set_image: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl;
 
 {$ENDIF}
 
@@ -5146,6 +5480,22 @@ begin
   kakan_paragraph_find_caret := Table.paragraph_find_caret;
   kakan_font_destroy := Table.font_destroy;
   kakan_context_get_format_info := Table.context_get_format_info;
+  kakan_state_set_blending := Table.state_set_blending;
+  kakan_state_set_back_stencil := Table.state_set_back_stencil;
+  kakan_state_set_raster := Table.state_set_raster;
+  kakan_job_copy := Table.job_copy;
+  kakan_query_create := Table.query_create;
+  kakan_state_set_query := Table.state_set_query;
+  kakan_query_get := Table.query_get;
+  kakan_query_destroy := Table.query_destroy;
+  kakan_frame_get_target_time := Table.frame_get_target_time;
+  kakan_buffer_create := Table.buffer_create;
+  kakan_buffer_write := Table.buffer_write;
+  kakan_buffer_read := Table.buffer_read;
+  kakan_buffer_start_readback := Table.buffer_start_readback;
+  kakan_buffer_destroy := Table.buffer_destroy;
+  kakan_state_set_buffer := Table.state_set_buffer;
+  kakan_state_set_image := Table.state_set_image;
 end;
 
 procedure KakanLoad(const FileName: string);

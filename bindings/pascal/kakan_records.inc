@@ -115,9 +115,17 @@ begin
   Note(kFieldColorMask, State.ColorMask.Get(Desc.ColorMask));
   Note(kFieldStencil, State.Stencil.Get(Desc.Stencil));
   Note(kFieldViewport, State.Viewport.Get(Desc.Viewport));
+  Note(kFieldRaster, State.Raster.Get(Desc.Raster));
+  Note(kFieldQuery, State.Query.Get(Desc.Query));
+  if State.Blending.Get(Desc.Blending) then
+  begin
+    Include(Desc.Fields, kFieldBlend);
+    Desc.Blend := kBlendCustom;
+  end;
   Desc.DepthBias := Bias.X;
   Desc.SlopeBias := Bias.Y;
   if Desc.Fields <> [] then Recorder.NewState(Desc);
+  if State.BackStencil.Get(Desc.BackStencil) then Recorder.SetBackStencil(Desc.BackStencil);
 end;
 
 procedure RecordState(Context: TKContext; Recorder: TKRecorder; var State: TKakaState);

@@ -111,6 +111,8 @@ type
     Components: TKakaField<TKComponents>;
     Matrix, View, Projection: TKakaField<TKMat4>;
     Blend: TKakaField<TKBlend>;
+    // Takes the place of Blend.
+    Blending: TKakaField<TKBlending>;
     Depth: TKakaField<TKDepthTest>;
     DepthWrite: TKakaField<TKDepthWrite>;
     // The bias, and that by slope.
@@ -118,7 +120,10 @@ type
     Cull: TKakaField<TKCull>;
     Order: TKakaField<TKOrder>;
     ColorMask: TKakaField<TKKeptChannels>;
-    Stencil: TKakaField<TKStencil>;
+    // A Stencil is for both faces, unless its state has a BackStencil too.
+    Stencil, BackStencil: TKakaField<TKStencil>;
+    Raster: TKakaField<TKRasterFlags>;
+    Query: TKakaField<TKQuery>;
     Scissor, Viewport: TKakaField<TKRect>;
     // Turns an inherited scissor off.
     NoScissor: Boolean;

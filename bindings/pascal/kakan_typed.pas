@@ -22,6 +22,10 @@ const
   kApiVersion = 1;
   // A timeout that never ends.
   kWaitForever = 4294967295;
+  // The most groups of a dispatch along each axis.
+  kMaxGroups = 65535;
+  // The most draws whose arguments one job takes from a buffer.
+  kMaxIndirectDraws = 65535;
   // The most colour attachments of a target.
   kMaxColors = 4;
   // The most vec4 values that a job can carry.
@@ -110,7 +114,9 @@ type
     // source * source alpha + destination. The destination keeps its alpha.
     kBlendAdd,
     // source * destination. The destination keeps its alpha.
-    kBlendMultiply);
+    kBlendMultiply,
+    // By the state's `blending`, which `kakan_state_set_blending` sets.
+    kBlendCustom);
 
   TKCellState = (
     // No observer is near it, or the memory budget leaves it out.
@@ -279,6 +285,17 @@ type
     // The timeline has no callback: none was set, or its module was unloaded.
     kErrorNoCallback = 64);
 
+  TKEquation = (
+    // source + destination, each times its factor.
+    kEquationAdd,
+    // source - destination, each times its factor.
+    kEquationSubtract,
+    // destination - source, each times its factor.
+    kEquationReverseSubtract,
+    // These two take no factors, and need `kFeatureBlendMinMax`.
+    kEquationMin,
+    kEquationMax);
+
   TKEventKind = (
     // Something worth a line in a log, such as the device chosen.
     kEventInfo = 1,
@@ -314,6 +331,25 @@ type
     kEventDeferredDone = 15,
     // The blue screen has come up.
     kEventBlueScreen = 16);
+
+  TKFactor = (
+    kFactorZero,
+    kFactorOne,
+    // The source is what the shader writes.
+    kFactorSourceColor,
+    kFactorOneMinusSourceColor,
+    kFactorSourceAlpha,
+    kFactorOneMinusSourceAlpha,
+    // The destination is what the target holds.
+    kFactorDestinationColor,
+    kFactorOneMinusDestinationColor,
+    kFactorDestinationAlpha,
+    kFactorOneMinusDestinationAlpha,
+    // The `constant` of `kakan_blending`. For its alpha alone, give it that four times.
+    kFactorConstant,
+    kFactorOneMinusConstant,
+    // The lesser of the source's alpha and 1 - the destination's; for alpha, 1. Only the source can have it.
+    kFactorSourceAlphaSaturated);
 
   TKFilter = (
     kFilterLinear,
@@ -697,7 +733,9 @@ type
   TKVariableKind = (
     kVariableAttribute,
     kVariableUniform,
-    kVariableSampler);
+    kVariableSampler,
+    kVariableBuffer,
+    kVariableImage);
 
   TKVsync = (
     // Show each frame at the display's next refresh.
@@ -761,6 +799,11 @@ type
     kContextNoCulling);
   TKContextFlags = set of TKContextFlag;
 
+  TKCopyFlag = (
+    // Copy a surface's depth, and not its colour. A depth texture needs no flag.
+    kCopyDepth);
+  TKCopyFlags = set of TKCopyFlag;
+
   TKFeature = (
     // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
     // few dozen a call, with the same picture. `kContextNoInstancing` does not clear it.
@@ -788,13 +831,34 @@ type
     // There are formats of integers, and samplers and outputs for them. Otherwise they are refused.
     kFeatureIntegerTextures,
     // A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
-    kFeatureUniformBlocks);
+    kFeatureUniformBlocks,
+    // Blending can take the least or the greatest. This and the rest are refused where they are missing.
+    kFeatureBlendMinMax,
+    // Each colour of a target can have its own blending and mask.
+    kFeatureBlendEachColor,
+    // A state can have `kRasterDepthClamp`.
+    kFeatureDepthClamp,
+    // A state can have `kRasterWireframe`.
+    kFeatureWireframe,
+    // `kakan_job_copy` can copy depth. Every device can copy colour.
+    kFeatureDepthCopies,
+    // There are queries.
+    kFeatureOcclusionQueries,
+    // A query's count is exact. Otherwise it only tells 0 from more.
+    kFeatureOcclusionCounts,
+    // A target can have `kTargetTimed`.
+    kFeatureTimers,
+    // There are compute shaders, buffers and `kTextureStorage`: see docs/compute.md.
+    kFeatureCompute,
+    // The vertex and the fragment stage can read buffers too.
+    kFeatureBuffersInDraws);
   TKFeatures = set of TKFeature;
 
   TKStateField = (
     kFieldShader,
     kFieldComponents,
     kFieldOrder,
+    // Both `blend` and `blending`.
     kFieldBlend,
     kFieldDepthTest,
     kFieldDepthWrite,
@@ -806,9 +870,12 @@ type
     kFieldProjection,
     kFieldMatrix,
     kFieldColorMask,
+    // Both `stencil` and `back_stencil`.
     kFieldStencil,
     // Both `depth_bias` and `slope_bias`.
-    kFieldDepthBias);
+    kFieldDepthBias,
+    kFieldRaster,
+    kFieldQuery);
   TKStateFields = set of TKStateField;
 
   TKImageFlag = (
@@ -927,6 +994,15 @@ type
     kPlayOnce);
   TKPlayFlags = set of TKPlayFlag;
 
+  TKRasterFlag = (
+    // In a target of several samples, a fragment covers as many of them as its alpha says. With one, it does nothing.
+    kRasterAlphaToCoverage,
+    // What is nearer than the near plane or beyond the far one is drawn at that plane's depth.
+    kRasterDepthClamp,
+    // Only the edges of triangles are drawn.
+    kRasterWireframe);
+  TKRasterFlags = set of TKRasterFlag;
+
   TKSamplerFlag = (
     // Sample what the texture held before this frame's targets drew into it. That costs a copy, and
     // is never part of a cycle: even the target that draws into the texture may do it.
@@ -982,7 +1058,11 @@ type
     // Smooth the edges in the finished picture. This and the next are effects: see docs/lighting.md.
     kTargetFxaa,
     // Add noise of one step of 8 bits, which hides the bands in gradients.
-    kTargetDither);
+    kTargetDither,
+    // The target has no picture, and its jobs are dispatches of compute shaders: see docs/compute.md.
+    kTargetCompute,
+    // Measure the GPU's time for each label of this frame's targets, for `kakan_frame_get_target_time`.
+    kTargetTimed);
   TKTargetFlags = set of TKTargetFlag;
 
   TKTaskFlag = (
@@ -1007,7 +1087,9 @@ type
     kTextureInBackground,
     // Only for a file: leave `kFormatRg11b10f`, `kFormatRgb9e5` and `kFormatRgb10a2` as they
     // are. Otherwise they become `kFormatRgba16f`, which takes twice the memory.
-    kTextureKeepPacked);
+    kTextureKeepPacked,
+    // Compute shaders may write the texture as an image, and targets may draw into it. docs/compute.md has the formats.
+    kTextureStorage);
   TKTextureFlags = set of TKTextureFlag;
 
   TKTileCellFlag = (
@@ -1079,7 +1161,7 @@ type
     Id: UInt64;
   end;
 
-  // A vertex and a fragment program.
+  // A vertex and a fragment program, or a compute program.
   TKShader = record
     Id: UInt64;
   end;
@@ -1144,6 +1226,16 @@ type
     Id: UInt64;
   end;
 
+  // Bytes on the GPU, which compute shaders write and draws read.
+  TKBuffer = record
+    Id: UInt64;
+  end;
+
+  // Counts how much of a group of jobs can be seen.
+  TKQuery = record
+    Id: UInt64;
+  end;
+
   // A library of the host's, such as its game code, that is loaded again when it is rebuilt.
   TKModule = record
     Id: UInt64;
@@ -1186,6 +1278,8 @@ type
     class operator Implicit(Handle: TKLevel): TKVisual; inline;
     class operator Implicit(Handle: TKFont): TKVisual; inline;
     class operator Implicit(Handle: TKReadback): TKVisual; inline;
+    class operator Implicit(Handle: TKBuffer): TKVisual; inline;
+    class operator Implicit(Handle: TKQuery): TKVisual; inline;
     class operator Implicit(Nothing: Pointer): TKVisual;
     class operator Equal(A, B: TKVisual): Boolean; inline;
     class operator NotEqual(A, B: TKVisual): Boolean; inline;
@@ -1456,21 +1550,24 @@ type
   TKShaderDesc = record
     VertexSource: string;
     FragmentSource: string;
-    // Names the shader in messages. Null is `fragment_path`.
+    // Names the shader in messages. Null is `fragment_path` or `compute_path`.
     DebugLabel: string;
     VertexPath: string;
     FragmentPath: string;
-    // For both stages.
+    // For all its stages.
     Defines: array of TKNamedText;
     // What `#include` finds before it looks beside the including file.
     Includes: array of TKNamedText;
+    // Either of these makes it a compute shader, which has no other stage: see docs/compute.md.
+    ComputeSource: string;
+    ComputePath: string;
   end;
 
   // Something that a shader wants of its mesh or its state.
   TKShaderVariable = record
     // A `kVariable*` value.
     Kind: TKVariableKind;
-    // For a sampler, a `kSamplerType*` value, and otherwise a `kUniform*` one.
+    // For a sampler, a `kSamplerType*` value; for an image, a `kFormat*` one; for a buffer, 0; and otherwise a `kUniform*` one.
     ValueType: Cardinal;
     // The length of an array, or 1.
     Count: Cardinal;
@@ -1554,6 +1651,43 @@ type
     Pixels: TKData;
   end;
 
+  TKBufferDesc = record
+    // In bytes, a multiple of 4. 0 is `data_size`.
+    Size: Cardinal;
+    // What it starts with. The rest is zero.
+    Data: TKData;
+    // Names the buffer in messages. May be null.
+    DebugLabel: string;
+  end;
+
+  // How one colour of a target is blended. The factors one and zero, added, leave it unblended.
+  TKColorBlending = record
+    // For red, green and blue: a `kFactor*` value.
+    Source: TKFactor;
+    // A `kFactor*` value.
+    Destination: TKFactor;
+    // A `kEquation*` value.
+    Equation: TKEquation;
+    // For alpha: a `kFactor*` value.
+    SourceAlpha: TKFactor;
+    // A `kFactor*` value.
+    DestinationAlpha: TKFactor;
+    // A `kEquation*` value.
+    AlphaEquation: TKEquation;
+    // `kKeep*` flags, which add to the state's.
+    ColorMask: TKKeptChannels;
+  end;
+
+  // Blending that none of the presets gives.
+  TKBlending = record
+    // With 0 or 1, the first of `colors` is for every colour of the target. With more, each has its own,
+    // the rest are not blended, and the device needs `kFeatureBlendEachColor` if they differ.
+    ColorCount: Cardinal;
+    Colors: array[0..3] of TKColorBlending;
+    // Red, green, blue and alpha, each from 0 to 1. A new value compiles nothing.
+    Constant: TKVec4;
+  end;
+
   // One picture of a texture, to draw into.
   TKAttachment = record
     Texture: TKTexture;
@@ -1584,7 +1718,7 @@ type
     Bloom: Single;
   end;
 
-  // The stencil test, for both faces. It drops the jobs of a target that has no stencil buffer.
+  // The stencil test. It drops the jobs of a target that has no stencil buffer.
   TKStencil = record
     // A `kStencilTest*` value.
     Test: TKStencilTest;
@@ -1634,6 +1768,14 @@ type
     DepthBias: Single;
     // Likewise, times how much the triangle's depth changes over one pixel.
     SlopeBias: Single;
+    // Counts the jobs' samples, or zero.
+    Query: TKQuery;
+    // `kRaster*` flags.
+    Raster: TKRasterFlags;
+    // Read only with `kBlendCustom`.
+    Blending: TKBlending;
+    // For triangles that are clockwise on screen, while `stencil` is on. If its test is off, they have `stencil` too.
+    BackStencil: TKStencil;
   end;
 
   // How a texture is sampled.
@@ -1657,7 +1799,7 @@ type
   end;
 
   TKJobDesc = record
-    // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
+    // Such as a mesh, a transient mesh, a set of instances, a tile map, a world, a task or a compute shader.
     Visual: TKVisual;
     // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     Transform: TKOptional<TKMat4>;
@@ -1680,6 +1822,44 @@ type
     QualityDrop: Single;
     // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
     Ticket: UInt64;
+    // With any of these four, or an `instance_count`, a mesh is drawn from buffers: see docs/compute.md. This one takes the place of its
+    // vertices, and has their layout.
+    VertexBuffer: TKBuffer;
+    // 32-bit indices, in place of its own.
+    IndexBuffer: TKBuffer;
+    // Instances: each is a transform's four columns of three floats, and then its values.
+    InstanceBuffer: TKBuffer;
+    // The arguments of an indirect draw or dispatch, as GL and Vulkan lay them out.
+    ArgumentBuffer: TKBuffer;
+    // Where those start, in bytes. It is a multiple of 4.
+    ArgumentOffset: Cardinal;
+    // For how many draws there are arguments. 0 is one.
+    ArgumentCount: Cardinal;
+    // How many instances to draw, or with arguments the most. 0 is all of `instance_buffer`, or else one, or as
+    // many as the arguments say. Without that buffer each is the job's own, and only `gl_InstanceID` differs.
+    InstanceCount: Cardinal;
+    // How many values each instance of `instance_buffer` has. 0 is one.
+    InstanceValueCount: Cardinal;
+    // For a compute shader: how many groups to run along each axis. 0 is one.
+    GroupsX: Cardinal;
+    GroupsY: Cardinal;
+    GroupsZ: Cardinal;
+  end;
+
+  // A part of one picture, to be copied into the selected target.
+  TKCopyDesc = record
+    // `kCopy*` flags.
+    Flags: TKCopyFlags;
+    // A texture or a surface.
+    Source: TKVisual;
+    Mip: Cardinal;
+    Layer: Cardinal;
+    // All zero is the whole picture.
+    SourceArea: TKRect;
+    // Where it goes, scaled to fit. It may reach outside the target. All zero is the whole target.
+    Area: TKRect;
+    // A `kFilter*` value. Depths and integers are always taken from the nearest pixel.
+    Filter: TKFilter;
   end;
 
   // Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride
@@ -1731,6 +1911,24 @@ type
     Color: TKOptional<TKVec4>;
     // May be null, for linear filtering and clamping.
     Sampler: TKOptional<TKSamplerDesc>;
+  end;
+
+  // What a query counted in the latest frame that has come back with it.
+  TKQueryResult = record
+    // The `frames` of `kakan_stats` just after that frame was rendered.
+    Frame: UInt64;
+    // How many samples of its jobs passed the depth and stencil tests. Without
+    // `kFeatureOcclusionCounts`, it only tells 0 from more.
+    Samples: UInt64;
+  end;
+
+  // The GPU's time for all of a frame's targets that have one label.
+  TKTargetTime = record
+    // As in `kakan_query_result`.
+    Frame: UInt64;
+    // In nanoseconds.
+    Duration: UInt64;
+    DebugLabel: string;
   end;
 
   // How one kind of tile connects and looks. A kind that is not listed is a block that connects
@@ -2812,6 +3010,24 @@ type
   // The code of a game's entry point.
   TKGameStep = procedure(Data: Pointer);
 
+  TKBufferHelper = record helper for TKBuffer
+    function GetState: TKResourceState; overload;
+    procedure Check; overload;
+    procedure SetPatience(Frames: Cardinal); overload;
+    // Replaces the bytes from `offset` on, for frames submitted from now on.
+    // See kakan_buffer_write.
+    procedure Write(Offset: Cardinal; const Data: TKData); overload;
+    // Like `kakan_readback_start`, for `size` bytes of a buffer. `kakan_readback_get` gives them as one row of
+    // `kFormatR8`.
+    // See kakan_buffer_start_readback.
+    function StartReadback(Offset: Cardinal; Size: Cardinal): TKReadback; overload;
+    // Destroys a buffer. Frames that are submitted already still have it.
+    // See kakan_buffer_destroy.
+    procedure Destroy; overload;
+    // Waits for the GPU, and gives Size bytes from Offset on. See kakan_buffer_read.
+    function Read(Offset, Size: Cardinal): TBytes; overload;
+  end;
+
   TKCamera2dHelper = record helper for TKCamera2d
     // Gives the two floats of the place in the world that shows at a pixel, such as the mouse's.
     // See kakan_camera2d_to_world.
@@ -3022,6 +3238,18 @@ type
     // Loads a font, for text of any size.
     // See kakan_font_load.
     function LoadFont(const Desc: TKFontDesc): TKFont; overload;
+    // Creates a query, which counts the samples of the jobs that have it in their state. `debug_label` may be null.
+    // See kakan_query_create.
+    function CreateQuery(const DebugLabel: string): TKQuery; overload;
+    // Lists the GPU's times of the latest frame that has come back with any, from index 0 on: one for each label of
+    // its targets, and of the passes that kakan adds. A frame has them if a target has `kTargetTimed`, and while the
+    // overlay or a trace is on.
+    // See kakan_frame_get_target_time.
+    function GetFrameTargetTime(Index: Cardinal; out Time: TKTargetTime): Boolean; overload;
+    function GetFrameTargetTime(Index: Cardinal): TKTargetTime; overload;
+    // Creates a buffer. Any buffer can be storage, vertices, indices, instances and arguments: see docs/compute.md.
+    // See kakan_buffer_create.
+    function CreateBuffer(const Desc: TKBufferDesc): TKBuffer; overload;
     // A context with one surface off screen.
     class function Create(Width, Height: Cardinal): TKContext; overload; static;
     // Submits a frame and renders it, for a program with one thread.
@@ -3285,6 +3513,19 @@ type
     function FindCaret(X: Single; Y: Single): TKCaret; overload;
   end;
 
+  TKQueryHelper = record helper for TKQuery
+    function GetState: TKResourceState; overload;
+    procedure Check; overload;
+    procedure SetPatience(Frames: Cardinal); overload;
+    // Gives the latest result. One comes a frame or two after its own, in a render or a flush.
+    // See kakan_query_get.
+    function Get(out Latest: TKQueryResult): Boolean; overload;
+    function Get: TKQueryResult; overload;
+    // Destroys a query. Frames that are submitted already still have it.
+    // See kakan_query_destroy.
+    procedure Destroy; overload;
+  end;
+
   TKReadbackHelper = record helper for TKReadback
     function GetState: TKResourceState; overload;
     procedure Check; overload;
@@ -3356,7 +3597,7 @@ type
     // Sets `kKeep*` flags.
     // See kakan_state_set_color_mask.
     procedure SetColorMask(Mask: TKKeptChannels); overload;
-    // Sets the stencil test. Null turns it off.
+    // Sets the stencil test, for both faces. Null turns it off.
     // See kakan_state_set_stencil.
     procedure SetStencil(const Stencil: TKStencil); overload;
     procedure SetStencil; overload;
@@ -3450,6 +3691,33 @@ type
     // matrix give them on the screen. The text is copied.
     // See kakan_job_paragraph.
     procedure DrawParagraph(const Paragraph: TKParagraph); overload;
+    // Blends by any factors and equations, until another blend is set.
+    // See kakan_state_set_blending.
+    procedure SetBlending(const Blending: TKBlending); overload;
+    // Gives triangles that are clockwise on screen a stencil test of their own, until the next
+    // `kakan_state_set_stencil`. It counts only while that test is on. Null gives them that test again.
+    // See kakan_state_set_back_stencil.
+    procedure SetBackStencil(const Stencil: TKStencil); overload;
+    procedure SetBackStencil; overload;
+    // Sets `kRaster*` flags.
+    // See kakan_state_set_raster.
+    procedure SetRaster(Flags: TKRasterFlags); overload;
+    // Adds a job that copies a part of a texture or a surface into the selected target: a colour into its colour,
+    // or a depth into its depth. No setting of the current state applies to it. A copy from a picture of the target's own
+    // texture or surface has what that held before the target.
+    // See kakan_job_copy.
+    procedure DrawCopy(const Desc: TKCopyDesc); overload;
+    // Has the jobs from here on counted by a query, or with zero by none. All of a frame's jobs that have one query add
+    // up, in whatever targets they are.
+    // See kakan_state_set_query.
+    procedure SetQuery(Query: TKQuery); overload;
+    // Gives a shader's `buffer` block, by the block's name, a buffer; or with zero takes it away. A compute target
+    // counts as writing each buffer that the state of any of its jobs has, and any other target as reading it.
+    // See kakan_state_set_buffer.
+    procedure SetBuffer(Uniform: TKUniform; Buffer: TKBuffer); overload;
+    // Likewise gives a compute shader's image all the layers of one mip of a texture that has `kTextureStorage`.
+    // See kakan_state_set_image.
+    procedure SetImage(Uniform: TKUniform; Texture: TKTexture; Mip: Cardinal); overload;
     // A target on the first surface that clears its depth, and its colour to this.
     function NewTarget(const Color: TKVec4): TKTarget; overload;
     // Values has one item, or an array's. With none, the uniform loses its value. See kakan_state_set_uniform.
@@ -3470,7 +3738,7 @@ type
     // drawing, and a `kEventWarning` says why.
     // See kakan_shader_replace.
     procedure Replace(const Desc: TKShaderDesc); overload;
-    // Gives number `index` of the attributes, uniforms and samplers that a shader has with all its
+    // Gives number `index` of the attributes, uniforms, samplers, buffers and images that a shader has with all its
     // components, by kind and then by name. One that has no effect may be missing.
     // See kakan_shader_get_variable.
     function GetVariable(Index: Cardinal; out Variable: TKShaderVariable): Boolean; overload;
@@ -4026,6 +4294,16 @@ begin
   Result.Id := Handle.Id;
 end;
 
+class operator TKVisual.Implicit(Handle: TKBuffer): TKVisual;
+begin
+  Result.Id := Handle.Id;
+end;
+
+class operator TKVisual.Implicit(Handle: TKQuery): TKVisual;
+begin
+  Result.Id := Handle.Id;
+end;
+
 class operator TKVisual.Implicit(Nothing: Pointer): TKVisual;
 begin
   ExpectNil(Nothing);
@@ -4234,7 +4512,7 @@ begin
   Value.Validation := Raw.validation <> 0;
   Value.Software := Raw.software <> 0;
   Value.MaxTextureSize := Raw.max_texture_size;
-  Value.Features := TKFeatures(Word(Raw.features));
+  Value.Features := TKFeatures(Cardinal(Raw.features));
   Value.MaxSamples := Raw.max_samples;
   Value.MaxAttributes := Raw.max_attributes;
   Value.MaxSamplers := Raw.max_samplers;
@@ -4332,6 +4610,26 @@ begin
   Value.Pixels := TKData.Borrow(Raw.pixels, Raw.pixels_size);
 end;
 
+procedure FromRaw(const Raw: TKakanColorBlending; out Value: TKColorBlending); overload;
+begin
+  Value.Source := TKFactor(Cardinal(Raw.source));
+  Value.Destination := TKFactor(Cardinal(Raw.destination));
+  Value.Equation := TKEquation(Cardinal(Raw.equation));
+  Value.SourceAlpha := TKFactor(Cardinal(Raw.source_alpha));
+  Value.DestinationAlpha := TKFactor(Cardinal(Raw.destination_alpha));
+  Value.AlphaEquation := TKEquation(Cardinal(Raw.alpha_equation));
+  Value.ColorMask := TKKeptChannels(Byte(Raw.color_mask));
+end;
+
+procedure FromRaw(const Raw: TKakanBlending; out Value: TKBlending); overload;
+var
+  I: NativeInt;
+begin
+  Value.ColorCount := Raw.color_count;
+  for I := 0 to 3 do FromRaw(Raw.colors[I], Value.Colors[I]);
+  Value.Constant := PKVec4(@Raw.constant)^;
+end;
+
 procedure FromRaw(const Raw: TKakanAttachment; out Value: TKAttachment); overload;
 begin
   Value.Texture.Id := Raw.texture.id;
@@ -4352,7 +4650,7 @@ end;
 
 procedure FromRaw(const Raw: TKakanStateDesc; out Value: TKStateDesc); overload;
 begin
-  Value.Fields := TKStateFields(Word(Raw.fields));
+  Value.Fields := TKStateFields(Cardinal(Raw.fields));
   Value.Shader.Id := Raw.shader.id;
   Value.Components := TKComponents(Byte(Raw.components));
   Value.Order := TKOrder(Cardinal(Raw.order));
@@ -4370,6 +4668,10 @@ begin
   FromRaw(Raw.stencil, Value.Stencil);
   Value.DepthBias := Raw.depth_bias;
   Value.SlopeBias := Raw.slope_bias;
+  Value.Query.Id := Raw.query.id;
+  Value.Raster := TKRasterFlags(Byte(Raw.raster));
+  FromRaw(Raw.blending, Value.Blending);
+  FromRaw(Raw.back_stencil, Value.BackStencil);
 end;
 
 procedure FromRaw(const Raw: TKakanSamplerDesc; out Value: TKSamplerDesc); overload;
@@ -4382,6 +4684,30 @@ begin
   Value.Anisotropy := Raw.anisotropy;
   Value.Compare := TKDepthTest(Cardinal(Raw.compare));
   Value.WrapW := TKWrap(Cardinal(Raw.wrap_w));
+end;
+
+procedure FromRaw(const Raw: TKakanCopyDesc; out Value: TKCopyDesc); overload;
+begin
+  Value.Flags := TKCopyFlags(Byte(Raw.flags));
+  Value.Source.Id := Raw.source.id;
+  Value.Mip := Raw.mip;
+  Value.Layer := Raw.layer;
+  FromRaw(Raw.source_area, Value.SourceArea);
+  FromRaw(Raw.area, Value.Area);
+  Value.Filter := TKFilter(Cardinal(Raw.filter));
+end;
+
+procedure FromRaw(const Raw: TKakanQueryResult; out Value: TKQueryResult); overload;
+begin
+  Value.Frame := Raw.frame;
+  Value.Samples := Raw.samples;
+end;
+
+procedure FromRaw(const Raw: TKakanTargetTime; out Value: TKTargetTime); overload;
+begin
+  Value.Frame := Raw.frame;
+  Value.Duration := Raw.duration;
+  Value.DebugLabel := KFromUtf8(@Raw.debug_label[0]);
 end;
 
 procedure FromRaw(const Raw: TKakanTileKind; out Value: TKTileKind); overload;
@@ -5160,6 +5486,8 @@ begin
   Raw.includes := Reserve(Scratch, Length(Value.Includes) * SizeOf(TKakanNamedText));
   for I := 0 to Length(Value.Includes) - 1 do
     ToRaw(Value.Includes[I], PKakanNamedText(PAnsiChar(Raw.includes) + I * SizeOf(TKakanNamedText))^, Scratch);
+  if Value.ComputeSource <> '' then Raw.compute_source := KeepText(Value.ComputeSource, Scratch);
+  if Value.ComputePath <> '' then Raw.compute_path := KeepText(Value.ComputePath, Scratch);
   Raw.define_count := Length(Value.Defines);
   Raw.include_count := Length(Value.Includes);
   Raw.text_stride := SizeOf(TKakanNamedText);
@@ -5232,6 +5560,38 @@ begin
   Raw.pixels_size := Value.Pixels.Size;
 end;
 
+procedure ToRaw(const Value: TKBufferDesc; out Raw: TKakanBufferDesc; var Scratch: TScratch); overload;
+begin
+  Raw := Default(TKakanBufferDesc);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.size := Value.Size;
+  Raw.data := Value.Data.Address;
+  if Value.DebugLabel <> '' then Raw.debug_label := KeepText(Value.DebugLabel, Scratch);
+  Raw.data_size := Value.Data.Size;
+end;
+
+procedure ToRaw(const Value: TKColorBlending; out Raw: TKakanColorBlending); overload;
+begin
+  Raw := Default(TKakanColorBlending);
+  Raw.source := Cardinal(Value.Source);
+  Raw.destination := Cardinal(Value.Destination);
+  Raw.equation := Cardinal(Value.Equation);
+  Raw.source_alpha := Cardinal(Value.SourceAlpha);
+  Raw.destination_alpha := Cardinal(Value.DestinationAlpha);
+  Raw.alpha_equation := Cardinal(Value.AlphaEquation);
+  Raw.color_mask := Byte(Value.ColorMask);
+end;
+
+procedure ToRaw(const Value: TKBlending; out Raw: TKakanBlending); overload;
+var
+  I: NativeInt;
+begin
+  Raw := Default(TKakanBlending);
+  Raw.color_count := Value.ColorCount;
+  for I := 0 to 3 do ToRaw(Value.Colors[I], Raw.colors[I]);
+  PKVec4(@Raw.constant)^ := Value.Constant;
+end;
+
 procedure ToRaw(const Value: TKAttachment; out Raw: TKakanAttachment); overload;
 begin
   Raw := Default(TKakanAttachment);
@@ -5273,7 +5633,7 @@ procedure ToRaw(const Value: TKStateDesc; out Raw: TKakanStateDesc); overload;
 begin
   Raw := Default(TKakanStateDesc);
   Raw.struct_size := SizeOf(Raw);
-  Raw.fields := Word(Value.Fields);
+  Raw.fields := Cardinal(Value.Fields);
   Raw.shader := TKakanShader(Value.Shader);
   Raw.components := Byte(Value.Components);
   Raw.order := Cardinal(Value.Order);
@@ -5291,6 +5651,10 @@ begin
   ToRaw(Value.Stencil, Raw.stencil);
   Raw.depth_bias := Value.DepthBias;
   Raw.slope_bias := Value.SlopeBias;
+  Raw.query := TKakanQuery(Value.Query);
+  Raw.raster := Byte(Value.Raster);
+  ToRaw(Value.Blending, Raw.blending);
+  ToRaw(Value.BackStencil, Raw.back_stencil);
 end;
 
 procedure ToRaw(const Value: TKSamplerDesc; out Raw: TKakanSamplerDesc); overload;
@@ -5322,7 +5686,31 @@ begin
   Raw.priority := Value.Priority;
   Raw.quality_drop := Value.QualityDrop;
   Raw.ticket := Value.Ticket;
+  Raw.vertex_buffer := TKakanBuffer(Value.VertexBuffer);
+  Raw.index_buffer := TKakanBuffer(Value.IndexBuffer);
+  Raw.instance_buffer := TKakanBuffer(Value.InstanceBuffer);
+  Raw.argument_buffer := TKakanBuffer(Value.ArgumentBuffer);
+  Raw.argument_offset := Value.ArgumentOffset;
+  Raw.argument_count := Value.ArgumentCount;
+  Raw.instance_count := Value.InstanceCount;
+  Raw.instance_value_count := Value.InstanceValueCount;
+  Raw.groups_x := Value.GroupsX;
+  Raw.groups_y := Value.GroupsY;
+  Raw.groups_z := Value.GroupsZ;
   Raw.value_count := Length(Value.Values);
+end;
+
+procedure ToRaw(const Value: TKCopyDesc; out Raw: TKakanCopyDesc); overload;
+begin
+  Raw := Default(TKakanCopyDesc);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.flags := Byte(Value.Flags);
+  Raw.source := TKakanVisual(Value.Source);
+  Raw.mip := Value.Mip;
+  Raw.layer := Value.Layer;
+  ToRaw(Value.SourceArea, Raw.source_area);
+  ToRaw(Value.Area, Raw.area);
+  Raw.filter := Cardinal(Value.Filter);
 end;
 
 procedure ToRaw(const Value: TKBulkDesc; out Raw: TKakanBulkDesc); overload;
@@ -5371,6 +5759,14 @@ begin
     Raw.sampler := Reserve(Scratch, SizeOf(TKakanSamplerDesc));
     ToRaw(Value.Sampler.Value, Raw.sampler^);
   end;
+end;
+
+procedure ToRaw(const Value: TKQueryResult; out Raw: TKakanQueryResult); overload;
+begin
+  Raw := Default(TKakanQueryResult);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.frame := Value.Frame;
+  Raw.samples := Value.Samples;
 end;
 
 procedure ToRaw(const Value: TKTileKind; out Raw: TKakanTileKind); overload;
@@ -6623,6 +7019,24 @@ begin
   Result := TKResourceState(Cardinal(RawState));
 end;
 
+function TKBufferHelper.GetState: TKResourceState;
+var
+  RawState: Cardinal;
+begin
+  RawState := Default(Cardinal);
+  Succeed(kakan_visual_get_state(TKakanVisual(Self), Pointer(@RawState)));
+  Result := TKResourceState(Cardinal(RawState));
+end;
+
+function TKQueryHelper.GetState: TKResourceState;
+var
+  RawState: Cardinal;
+begin
+  RawState := Default(Cardinal);
+  Succeed(kakan_visual_get_state(TKakanVisual(Self), Pointer(@RawState)));
+  Result := TKResourceState(Cardinal(RawState));
+end;
+
 procedure TKVisualHelper.Check;
 begin
   Succeed(kakan_visual_check(TKakanVisual(Self)));
@@ -6698,6 +7112,16 @@ begin
   Succeed(kakan_visual_check(TKakanVisual(Self)));
 end;
 
+procedure TKBufferHelper.Check;
+begin
+  Succeed(kakan_visual_check(TKakanVisual(Self)));
+end;
+
+procedure TKQueryHelper.Check;
+begin
+  Succeed(kakan_visual_check(TKakanVisual(Self)));
+end;
+
 procedure TKVisualHelper.SetPatience(Frames: Cardinal);
 begin
   Succeed(kakan_visual_set_patience(TKakanVisual(Self), Frames));
@@ -6769,6 +7193,16 @@ begin
 end;
 
 procedure TKReadbackHelper.SetPatience(Frames: Cardinal);
+begin
+  Succeed(kakan_visual_set_patience(TKakanVisual(Self), Frames));
+end;
+
+procedure TKBufferHelper.SetPatience(Frames: Cardinal);
+begin
+  Succeed(kakan_visual_set_patience(TKakanVisual(Self), Frames));
+end;
+
+procedure TKQueryHelper.SetPatience(Frames: Cardinal);
 begin
   Succeed(kakan_visual_set_patience(TKakanVisual(Self), Frames));
 end;
@@ -8899,6 +9333,141 @@ begin
   Succeed(kakan_font_destroy(TKakanFont(Self)));
 end;
 
+procedure TKRecorderHelper.SetBlending(const Blending: TKBlending);
+var
+  RawBlending: TKakanBlending;
+begin
+  ToRaw(Blending, RawBlending);
+  Succeed(kakan_state_set_blending(TKakanRecorder(Self), @RawBlending));
+end;
+
+procedure TKRecorderHelper.SetBackStencil(const Stencil: TKStencil);
+var
+  RawStencil: TKakanStencil;
+begin
+  ToRaw(Stencil, RawStencil);
+  Succeed(kakan_state_set_back_stencil(TKakanRecorder(Self), @RawStencil));
+end;
+
+procedure TKRecorderHelper.SetBackStencil;
+begin
+  Succeed(kakan_state_set_back_stencil(TKakanRecorder(Self), nil));
+end;
+
+procedure TKRecorderHelper.SetRaster(Flags: TKRasterFlags);
+begin
+  Succeed(kakan_state_set_raster(TKakanRecorder(Self), Byte(Flags)));
+end;
+
+procedure TKRecorderHelper.DrawCopy(const Desc: TKCopyDesc);
+var
+  RawDesc: TKakanCopyDesc;
+begin
+  ToRaw(Desc, RawDesc);
+  Succeed(kakan_job_copy(TKakanRecorder(Self), @RawDesc));
+end;
+
+function TKContextHelper.CreateQuery(const DebugLabel: string): TKQuery;
+var
+  RawQuery: TKakanQuery;
+begin
+  RawQuery := Default(TKakanQuery);
+  Succeed(kakan_query_create(TKakanContext(Self), PAnsiChar(KToUtf8(DebugLabel)), Pointer(@RawQuery)));
+  Result.Id := RawQuery.id;
+end;
+
+procedure TKRecorderHelper.SetQuery(Query: TKQuery);
+begin
+  Succeed(kakan_state_set_query(TKakanRecorder(Self), TKakanQuery(Query)));
+end;
+
+function TKQueryHelper.Get(out Latest: TKQueryResult): Boolean;
+var
+  RawLatest: TKakanQueryResult;
+begin
+  RawLatest := Default(TKakanQueryResult);
+  RawLatest.struct_size := SizeOf(RawLatest);
+  Result := IsFound(kakan_query_get(TKakanQuery(Self), Pointer(@RawLatest)));
+  FromRaw(RawLatest, Latest);
+end;
+
+function TKQueryHelper.Get: TKQueryResult;
+var
+  RawLatest: TKakanQueryResult;
+begin
+  RawLatest := Default(TKakanQueryResult);
+  RawLatest.struct_size := SizeOf(RawLatest);
+  Succeed(kakan_query_get(TKakanQuery(Self), Pointer(@RawLatest)));
+  FromRaw(RawLatest, Result);
+end;
+
+procedure TKQueryHelper.Destroy;
+begin
+  Succeed(kakan_query_destroy(TKakanQuery(Self)));
+end;
+
+function TKContextHelper.GetFrameTargetTime(Index: Cardinal; out Time: TKTargetTime): Boolean;
+var
+  RawTime: TKakanTargetTime;
+begin
+  RawTime := Default(TKakanTargetTime);
+  RawTime.struct_size := SizeOf(RawTime);
+  Result := IsFound(kakan_frame_get_target_time(TKakanContext(Self), Index, Pointer(@RawTime)));
+  FromRaw(RawTime, Time);
+end;
+
+function TKContextHelper.GetFrameTargetTime(Index: Cardinal): TKTargetTime;
+var
+  RawTime: TKakanTargetTime;
+begin
+  RawTime := Default(TKakanTargetTime);
+  RawTime.struct_size := SizeOf(RawTime);
+  Succeed(kakan_frame_get_target_time(TKakanContext(Self), Index, Pointer(@RawTime)));
+  FromRaw(RawTime, Result);
+end;
+
+function TKContextHelper.CreateBuffer(const Desc: TKBufferDesc): TKBuffer;
+var
+  RawDesc: TKakanBufferDesc;
+  RawBuffer: TKakanBuffer;
+  Scratch: TScratch;
+begin
+  Scratch.Used := 0;
+  ToRaw(Desc, RawDesc, Scratch);
+  RawBuffer := Default(TKakanBuffer);
+  Succeed(kakan_buffer_create(TKakanContext(Self), @RawDesc, Pointer(@RawBuffer)));
+  Result.Id := RawBuffer.id;
+end;
+
+procedure TKBufferHelper.Write(Offset: Cardinal; const Data: TKData);
+begin
+  Succeed(kakan_buffer_write(TKakanBuffer(Self), Offset, Data.Address, Data.Size));
+end;
+
+function TKBufferHelper.StartReadback(Offset: Cardinal; Size: Cardinal): TKReadback;
+var
+  RawReadback: TKakanReadback;
+begin
+  RawReadback := Default(TKakanReadback);
+  Succeed(kakan_buffer_start_readback(TKakanBuffer(Self), Offset, Size, Pointer(@RawReadback)));
+  Result.Id := RawReadback.id;
+end;
+
+procedure TKBufferHelper.Destroy;
+begin
+  Succeed(kakan_buffer_destroy(TKakanBuffer(Self)));
+end;
+
+procedure TKRecorderHelper.SetBuffer(Uniform: TKUniform; Buffer: TKBuffer);
+begin
+  Succeed(kakan_state_set_buffer(TKakanRecorder(Self), TKakanUniform(Uniform), TKakanBuffer(Buffer)));
+end;
+
+procedure TKRecorderHelper.SetImage(Uniform: TKUniform; Texture: TKTexture; Mip: Cardinal);
+begin
+  Succeed(kakan_state_set_image(TKakanRecorder(Self), TKakanUniform(Uniform), TKakanTexture(Texture), Mip));
+end;
+
 function KCell(const Column: Int64; const Row: Int64): TKCell;
 begin
   Result.Column := Column;
@@ -9094,6 +9663,13 @@ begin
   Desc.Flags := [kTargetClearColor, kTargetClearDepth];
   Desc.ClearColor := Color;
   Result := NewTarget(Desc);
+end;
+
+function TKBufferHelper.Read(Offset, Size: Cardinal): TBytes;
+begin
+  Result := nil;
+  SetLength(Result, Size);
+  Succeed(kakan_buffer_read(TKakanBuffer(Self), Offset, Pointer(Result), Size));
 end;
 
 procedure TKRecorderHelper.SetUniform(Uniform: TKUniform; ValueType: TKUniformType; const Values: TKData);

@@ -26,12 +26,19 @@ kakan::Image first_picture(const char* path) {
                                                 {KAKAN_FORMAT_BC3_SRGB, KAKAN_FORMAT_BC3},
                                                 {KAKAN_FORMAT_BC7_SRGB, KAKAN_FORMAT_BC7}};
     if (plain.count(image.info.format)) image.info.format = plain.at(image.info.format);
+    // In ETC2 and ASTC, each sRGB form follows its plain one.
+    uint32_t& format = image.info.format;
+    if (format >= KAKAN_FORMAT_ETC2_RGB && format <= KAKAN_FORMAT_ETC2_RGBA_SRGB)
+        format -= (format - KAKAN_FORMAT_ETC2_RGB) % 2;
+    if (format >= KAKAN_FORMAT_ASTC_4X4 && format <= KAKAN_FORMAT_ASTC_12X10_SRGB)
+        format -= (format - KAKAN_FORMAT_ASTC_4X4) % 2;
     return image;
 }
 
 kakan::Shader preview_shader(const kakan::Context& context, uint32_t format, const char* channels) {
-    const bool is_signed = is_among(format, {KAKAN_FORMAT_R8_SIGNED, KAKAN_FORMAT_RG8_SIGNED,
-                                             KAKAN_FORMAT_BC4_SIGNED, KAKAN_FORMAT_BC5_SIGNED});
+    const bool is_signed = is_among(
+        format, {KAKAN_FORMAT_R8_SIGNED, KAKAN_FORMAT_RG8_SIGNED, KAKAN_FORMAT_BC4_SIGNED,
+                 KAKAN_FORMAT_BC5_SIGNED, KAKAN_FORMAT_EAC_R11_SIGNED, KAKAN_FORMAT_EAC_RG11_SIGNED});
     const char* vertex = R"(
         attribute vec2 a_position;
         varying vec2 v_at;
@@ -62,9 +69,11 @@ void sample_through(uint32_t backend, const kakan::Image& image, const char* pat
 
     const bool has_one =
         is_among(format, {KAKAN_FORMAT_R8, KAKAN_FORMAT_R8_SIGNED, KAKAN_FORMAT_R16, KAKAN_FORMAT_R16F,
-                          KAKAN_FORMAT_R32F, KAKAN_FORMAT_BC4, KAKAN_FORMAT_BC4_SIGNED});
+                          KAKAN_FORMAT_R32F, KAKAN_FORMAT_BC4, KAKAN_FORMAT_BC4_SIGNED, KAKAN_FORMAT_EAC_R11,
+                          KAKAN_FORMAT_EAC_R11_SIGNED});
     const bool has_two = is_among(format, {KAKAN_FORMAT_RG8, KAKAN_FORMAT_RG8_SIGNED, KAKAN_FORMAT_RG16F,
-                                           KAKAN_FORMAT_RG32F, KAKAN_FORMAT_BC5, KAKAN_FORMAT_BC5_SIGNED});
+                                           KAKAN_FORMAT_RG32F, KAKAN_FORMAT_BC5, KAKAN_FORMAT_BC5_SIGNED,
+                                           KAKAN_FORMAT_EAC_RG11, KAKAN_FORMAT_EAC_RG11_SIGNED});
     const kakan::Shader shader = preview_shader(context, format,
                                                 has_one   ? "vec4(texel.rrr, 1.0)"
                                                 : has_two ? "vec4(texel.rg, 0.0, 1.0)"

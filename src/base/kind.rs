@@ -38,6 +38,8 @@ kinds! {
     Timeline = 21, "timeline";
     Level = 22, "level", RESOURCE, DRAWN, GROUP, FROM_FILE;
     Font = 23, "font", RESOURCE, DRAWN, GROUP, FROM_FILE;
+    Buffer = 24, "buffer", RESOURCE;
+    Query = 25, "query", RESOURCE;
 }
 
 /// The kinds that have all of `traits`, at the start of the array, and their number.

@@ -1,6 +1,6 @@
 //! The process's recorders, in a fixed table, so that a recording call finds its own with no lock.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, atomic::AtomicU32};
 
 use crate::{
     error::{Error, Result, ensure, error},
@@ -32,7 +32,8 @@ struct Indices {
 static INDICES: Mutex<Indices> =
     Mutex::new(Indices { generation: 0, unused_from: 0, free: Vec::new() });
 
-pub fn create(tag: u16) -> Result<Handle> {
+/// `features` are as in [`Recorder::features`].
+pub fn create(tag: u16, features: &Arc<AtomicU32>) -> Result<Handle> {
     let mut indices = lock(&INDICES);
     let index = match indices.free.pop() {
         Some(index) => index,
@@ -44,14 +45,17 @@ pub fn create(tag: u16) -> Result<Handle> {
     };
     indices.generation = indices.generation.wrapping_add(1);
     let handle = Handle::new(Kind::Recorder, tag, indices.generation, index);
-    SLOTS[index].with(|slot| *slot = Slot::Held(handle, Recorder::new(handle)));
+    let mut recorder = Recorder::new(handle);
+    recorder.features = Some(features.clone());
+    SLOTS[index].with(|slot| *slot = Slot::Held(handle, recorder));
     SLOTS[index].take_handovers();
     Ok(handle)
 }
 
-pub fn restore(saved: &SavedRecorder) -> Result<Handle> {
+pub fn restore(saved: &SavedRecorder, features: &Arc<AtomicU32>) -> Result<Handle> {
     let handle = saved.handle();
-    let recorder = Recorder::restore(saved)?;
+    let mut recorder = Recorder::restore(saved)?;
+    recorder.features = Some(features.clone());
     let index = handle.index();
     let mut indices = lock(&INDICES);
     ensure!(index < MAX_RECORDERS, OutOfRange, "{handle} is impossible");

@@ -7,7 +7,7 @@ use super::{
     host::{HostState, catalog::Body},
     render::RenderThread,
     shared::{LONGEST_WAIT, Shared},
-    snapshot::{Command, Description, Edit, Origin},
+    snapshot::{Command, Counted, Description, Edit, Origin},
     tasks::is_in_task,
     texture_loader::TextureLoader,
 };
@@ -20,7 +20,7 @@ use crate::{
     resources::{
         Format, Level, MeshPart, SurfaceShape, TextureShape, Variable,
         files::{ImageFile, Pictures},
-        whole,
+        require, whole,
     },
 };
 
@@ -197,7 +197,43 @@ impl Resources {
         shape.check_has_pixels().map_err(|error| error.about(name))?;
         shape.check_level(level).map_err(|error| error.about(name))?;
         drop(host);
-        self.create("", Description::Reading { source, level }, None)
+        self.create("", Description::Reading { source, level, part: None }, None)
+    }
+
+    pub fn write_buffer(&self, handle: Handle, offset: u32, given: &[u8]) -> Result<()> {
+        self.shared.host()?.catalog.buffer_part(handle, offset, given.len())?;
+        if given.is_empty() {
+            return Ok(());
+        }
+        let mut bytes = self.edit_buffer(given.len())?;
+        bytes.make_mut().extend_from_slice(given);
+        self.edit(handle, Edit::Buffer { offset, bytes })
+    }
+
+    pub fn start_buffer_readback(
+        &self,
+        source: Handle,
+        offset: u32,
+        size: usize,
+    ) -> Result<Handle> {
+        let part = Some(self.shared.host()?.catalog.buffer_part(source, offset, size)?);
+        self.create("", Description::Reading { source, level: Level::default(), part }, None)
+    }
+
+    pub fn create_query(&self, label: &str) -> Result<Handle> {
+        require!(self.shared.capabilities()?.features, FEATURE_OCCLUSION_QUERIES, "a query");
+        self.create(label, Description::Query(None), None)
+    }
+
+    /// `None` until a frame that has the query has come back.
+    pub fn query_result(&self, handle: Handle) -> Result<Option<Counted>> {
+        let host = self.shared.host()?;
+        let entry = host.catalog.pool.get(handle)?;
+        match (&entry.body, &entry.state) {
+            (_, State::Failed(cause)) => Err(cause.clone()),
+            (Body::Query(counted), _) => Ok(*counted),
+            _ => Err(handle.stale()),
+        }
     }
 
     pub fn readback(&self, handle: Handle) -> Result<Pictures> {

@@ -177,7 +177,7 @@ impl Context {
             recorder.handle().expect(&[Kind::Recorder])?.expect_tag(document.tag)?;
             let is_twice = !recorder_indices.insert(recorder.handle().index());
             ensure!(!is_twice, InvalidValue, "{} is there twice", recorder.handle());
-            submitter.recorders.insert(recorders::restore(recorder)?);
+            submitter.recorders.insert(recorders::restore(recorder, &shared.device_features)?);
         }
         shared.events.restore(take(&mut document.events));
         for (ticket, cause) in restorer.lost_groups {

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc, Condvar, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicU32, Ordering},
     },
     time::Duration,
 };
@@ -36,6 +36,8 @@ pub struct Shared {
     pub debug: bool,
     pub watch_files: bool,
     pub has_warned_of_thread: AtomicBool,
+    /// The `abi::FEATURE_` flags of the present device, for the recording calls, which take no lock.
+    pub device_features: Arc<AtomicU32>,
     host: Mutex<HostState>,
     /// Signalled when the queue gains or loses an item, and when the context closes.
     pub changed: Condvar,
@@ -57,6 +59,7 @@ impl Shared {
             debug: settings.gpu.debug,
             watch_files: settings.watch_files,
             has_warned_of_thread: false.into(),
+            device_features: Arc::default(),
             host: Mutex::new(HostState::new(tag, settings)),
             changed: Condvar::new(),
             woken: Condvar::new(),

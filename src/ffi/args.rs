@@ -39,7 +39,7 @@ macro_rules! records {
 }
 
 records! {
-    Animation, Attribute, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
+    Animation, Attribute, Blending, BufferDesc, CopyDesc, QueryResult, TargetTime, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
     ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, GlHostDesc, Image,
     ImageFileDesc, InstancesDesc, JobDesc, Lamp, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
     Model, ModelCamera, ModelInfo, ModelLight, ModelNode, ModelVertex, Pbr, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
@@ -346,6 +346,11 @@ impl<T: Copy> Out<T> {
         let item =
             move |index| Self { pointer: pointer.wrapping_byte_add(index * size), from: 0, size };
         Ok((0..capacity as usize).map(item))
+    }
+
+    /// Whether the host's version of the record has every field of this one's.
+    pub fn is_whole(&self) -> bool {
+        self.size >= size_of::<T>()
     }
 
     /// Writes the value if there is one, and returns whether there was.

@@ -13,8 +13,10 @@ mod model_args;
 
 #[allow(unsafe_op_in_unsafe_fn)]
 mod exports {
+    pub mod buffers;
     pub mod cells;
     pub mod context;
+    pub mod copies;
     pub mod deferred;
     pub mod development;
     pub mod events;
@@ -34,6 +36,8 @@ mod exports {
     pub mod modules;
     pub mod objects;
     pub mod pacing;
+    pub mod queries;
+    pub mod rasterizing;
     pub mod readbacks;
     pub mod rects;
     pub mod resources;

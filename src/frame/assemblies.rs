@@ -311,6 +311,7 @@ impl Batcher<'_, '_> {
                     )
             };
             if !(self.assemblies.blended.entries.last().is_some_and(is_in_scene)
+                && self.recording.copied(jobs).is_none()
                 && yields_to_depth(&settings.options.raster, self.pass))
             {
                 self.draw_blended();

@@ -3,7 +3,7 @@
 use glam::Mat4;
 
 use super::{
-    Frame, Material, Pass, Recording, Run, Scene, Settings, State, Target,
+    Frame, Material, Operation, Pass, Recording, Run, Scene, Settings, State, Target,
     assemblies::Assemblies,
     bind::{Request, Source},
     bindings::RowMask,
@@ -179,7 +179,7 @@ impl<'a> Batcher<'a, '_> {
     /// The jobs are counted already.
     #[inline(always)]
     pub fn add(&mut self, run: &Run, class: &Class) {
-        if self.scene.instancing && is_mesh(run.visual) {
+        if self.scene.instancing && is_mesh(run.visual) && self.recording.is_plain(run) {
             self.add_meshes(run, class);
         } else {
             self.add_one_by_one(run, class);
@@ -191,7 +191,10 @@ impl<'a> Batcher<'a, '_> {
         for index in 0..run.count {
             let job = run.job(index);
             self.batch = None;
-            if is_mesh(run.visual) {
+            if !self.recording.is_plain(run) {
+                self.add_operation(&job);
+                continue;
+            } else if is_mesh(run.visual) {
                 self.add_meshes(&job, class);
                 continue;
             }
@@ -204,6 +207,19 @@ impl<'a> Batcher<'a, '_> {
                 let cause = cause.about(self.scene.visuals.labelled(run.visual));
                 self.output.drop_jobs(1, Some(cause));
             }
+        }
+    }
+
+    /// Adds a copy, or a draw from buffers. Neither can be merged with another job.
+    fn add_operation(&mut self, job: &Run) {
+        self.binder.forget();
+        let added = match &self.recording.extra(job).operation {
+            Operation::Copy(part) => self.add_copy(job, part),
+            Operation::Buffers(buffers) => self.add_buffer_draw(job, buffers),
+            Operation::Plain => Ok(()),
+        };
+        if let Err(cause) = added {
+            self.output.drop_jobs(1, Some(cause.about(self.scene.store.labelled(job.visual))));
         }
     }
 
@@ -255,6 +271,7 @@ impl<'a> Batcher<'a, '_> {
             let run = run.job(index);
             let matrix = self.split_matrix(&run).1;
             let joins = self.scene.instancing
+                && self.recording.is_plain(&run)
                 && (self
                     .batch
                     .is_some_and(|batch| batch.accepts(self.recording, &run, class, matrix))
@@ -292,6 +309,7 @@ impl<'a> Batcher<'a, '_> {
         let lacks_bounds =
             self.scene.store.meshes.find(run.visual).is_some_and(|mesh| mesh.bounds.is_none());
         match class.reach {
+            _ if !self.recording.is_plain(run) => Some(NotCulled::Buffers),
             Err(reason) => Some(reason),
             Ok(_) if run.visual.kind() == Some(Kind::Transient) => Some(NotCulled::Transient),
             Ok(_) => lacks_bounds.then_some(NotCulled::NoBounds),

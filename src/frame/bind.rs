@@ -3,10 +3,11 @@
 use glam::Mat4;
 
 use super::{
-    Draw, Frame, Instances, Material, Pass, Plan, Recording, Settings, State, TARGET_DEPTH_ONLY,
-    Target,
+    Details, Draw, DrawExtra, Frame, Instances, Material, Pass, Plan, Recording, Settings, State,
+    TARGET_DEPTH_ONLY, Target,
     bindings::{MAX_LISTED, RowMask},
     bound::{Bound, WHOLE_BLOCK},
+    buffer_draws::BufferGeometry,
     classes::Lifting,
     lighting::Lighting,
     samplers::SamplerSources,
@@ -17,11 +18,11 @@ use crate::{
     error::{Result, ensure, error},
     handle::Handle,
     resources::{
-        Blend, Capabilities, DepthWrite, Device, DrawRange, Drawable, Dynamics, Entries, Format,
-        Geometry, Inputs, JOINT_STEP, PipelineState, Raster, StencilTest, Store, Topology,
-        UniformSource, Warnings, has_pixels, intersect, whole,
+        Blend, Buffer, Capabilities, DepthWrite, Device, DrawRange, Drawable, Dynamics, Entries,
+        Format, Geometry, Inputs, JOINT_STEP, PipelineState, Raster, RasterDetails, StencilTest,
+        Store, Texture, Topology, UniformSource, Warnings, has_pixels, intersect, require, whole,
     },
-    shader::{Numbering, Role, Skinning, Variant},
+    shader::{InstanceSource, Numbering, Role, Skinning, Variant},
 };
 
 #[derive(Clone, Copy)]
@@ -57,6 +58,8 @@ pub enum Source<'a> {
     Mesh(Handle),
     Transient(Handle, Placement),
     Given(&'a Geometry),
+    /// The layout and the topology of a mesh, with elements that may be in any buffers.
+    Buffers(&'a BufferGeometry),
 }
 
 /// Rounds each edge up to a whole pixel, so that areas which met still meet, and a target keeps at least a
@@ -89,6 +92,12 @@ impl Request<'_> {
                 self.recording.drawable(mesh, like, placement, device.capabilities())?
             }
             Source::Given(geometry) => geometry.drawable(),
+            Source::Buffers(&BufferGeometry { mesh, elements, vertex_count }) => Drawable {
+                elements: Some(elements),
+                vertex_count,
+                indices: &[],
+                ..meshes.get(mesh)?.drawable()
+            },
         })
     }
 
@@ -145,7 +154,19 @@ impl Request<'_> {
             "the viewport of {width}x{height} is over this device's limit of {most}"
         );
         geometry.check_index_limit(device.capabilities())?;
-        self.check_raster(&raster, device.capabilities())?;
+        let details = options.details.as_ref().filter(|_| !is_casting);
+        let mut state = PipelineState {
+            topology: geometry.topology,
+            raster,
+            details: details
+                .map(|details| details.raster)
+                .filter(|own| *own != RasterDetails::DEFAULT),
+            attachments: self.pass.attachments,
+            has_depth_bias: dynamics.depth_bias != [0; 2],
+            instance_size: 0,
+        };
+        check_raster(&state, device.capabilities())?;
+        let is_of_buffers = matches!(self.geometry, Source::Buffers(_));
 
         let has_texture = self.texture_for("u_texture", store.names.texture()).is_some();
         let supplied =
@@ -171,6 +192,11 @@ impl Request<'_> {
             role: self.role(&raster, &mut store.warnings),
             numbering: self.numbering,
             clip_depth: store.clip_depth,
+            instances: match (is_of_buffers, self.value_count) {
+                (false, _) => InstanceSource::Merged,
+                (true, Some(_)) => InstanceSource::Buffer,
+                (true, None) => InstanceSource::Job,
+            },
         };
         let shader = match state_shader.non_null() {
             Some(shader) => store.shaders.get_mut(shader)?,
@@ -180,6 +206,11 @@ impl Request<'_> {
             Some(lifting) => &mut shader.lifted[lifting.variant as usize].shader,
             None => shader,
         };
+        ensure!(
+            !shader.is_compute(),
+            WrongKind,
+            "the state's shader is a compute shader, which is a job's visual"
+        );
         if is_casting && !shader.can_cast(&mut store.warnings) {
             return Ok(None);
         } else if variant.light != 0 {
@@ -207,13 +238,15 @@ impl Request<'_> {
                 instance_size - fixed_size
             );
             let topology = geometry.topology;
-            let has_depth_bias = dynamics.depth_bias != [0; 2];
-            let state =
-                PipelineState { topology, raster, attachments, has_depth_bias, instance_size };
+            state.instance_size = instance_size;
             let pipeline = program.pipeline(device, geometry.layout, state)?;
             let first = plan.textures.len();
             let Some(sampled) = self.add_textures(&inputs, &mut sources, device, plan)? else {
                 return Ok(None);
+            };
+            let extra = match details.is_some() || !inputs.storage.is_empty() {
+                true => self.add_extra(&inputs, details, &store.buffers, sources.textures, plan)?,
+                false => 0,
             };
             let device = device.capabilities();
             let alignment = device.uniform_alignment;
@@ -221,6 +254,7 @@ impl Request<'_> {
             let draw = Draw {
                 keeps_state: false,
                 commands: 0..0,
+                extra,
                 pipeline,
                 dynamics,
                 elements,
@@ -242,7 +276,9 @@ impl Request<'_> {
                 sampled,
                 layout: geometry.layout.clone(),
                 topology,
-                has_base_vertex: device.has_base_vertex && !inputs.reads_vertex_index,
+                has_base_vertex: device.has_base_vertex
+                    && !inputs.reads_vertex_index
+                    && !is_of_buffers,
                 alignment,
                 max_index: device.max_index,
                 inputs,
@@ -258,12 +294,20 @@ impl Request<'_> {
 
     #[inline(always)]
     fn role(&self, raster: &Raster, warnings: &mut Warnings) -> Role {
+        let has_coverage = self.settings.options.has_raster_flag(abi::RASTER_ALPHA_TO_COVERAGE);
         if self.lighting.casting.is_some() {
             let blends = self.settings.options.raster.blend != Blend::Off;
-            return if blends { Role::CastingByAlpha } else { Role::Casting };
+            return if blends || has_coverage { Role::CastingByAlpha } else { Role::Casting };
         }
         match (self.lighting.colors.is_layer, raster.blend) {
-            (true, Blend::Off) => Role::Covering,
+            (true, Blend::Off) if !has_coverage || self.pass.attachments.samples == 1 => {
+                Role::Covering
+            }
+            (true, Blend::Custom) => {
+                let cause = "in a target with effects that does not clear its colour, custom blending does not see what is drawn over";
+                warnings.add(error!(Unsupported, "{cause}"));
+                Role::Plain
+            }
             (true, Blend::Multiply) => {
                 let cause = "a target with effects that does not clear its colour cannot multiply what it draws over";
                 warnings.add(error!(Unsupported, "{cause}"));
@@ -301,7 +345,8 @@ impl Request<'_> {
             read |= 1 << place;
             uniform_indices[place] = WHOLE_BLOCK;
         }
-        for (_, _, name) in &inputs.samplers {
+        let storage = inputs.storage.iter().map(|each| &each.1);
+        for name in inputs.samplers.iter().map(|each| &each.2).chain(storage) {
             read |= self.recording.place_of(self.settings, *name).map_or(0, |place| 1 << place);
         }
         (read, uniform_indices)
@@ -316,29 +361,64 @@ impl Request<'_> {
         if !self.target.has(TARGET_DEPTH_ONLY) {
             return Some(raster);
         }
-        let color_mask = (abi::KEEP_RED | abi::KEEP_GREEN | abi::KEEP_BLUE | abi::KEEP_ALPHA) as u8;
+        let color_mask = Raster::KEEP_ALL;
         (raster.depth_write == DepthWrite::On || raster.stencil.test != StencilTest::Off)
             .then_some(Raster { color_mask, ..raster })
     }
 
-    fn check_raster(&self, raster: &Raster, device: &Capabilities) -> Result<()> {
-        let attachments = &self.pass.attachments;
+    /// Gives the number for [`Draw::extra`].
+    #[inline(never)]
+    fn add_extra(
+        &self,
+        inputs: &Inputs,
+        details: Option<&Details>,
+        buffers: &Entries<Buffer>,
+        textures: &Entries<Texture>,
+        plan: &mut Plan,
+    ) -> Result<u32> {
+        let &Details { blend_constant, query, .. } = details.unwrap_or(&Details::DEFAULT);
+        let blend_constant =
+            (self.settings.options.raster.blend == Blend::Custom).then_some(blend_constant);
+        // Jobs that are drawn a second time, for their depth alone, are counted only the first time.
+        let query = if self.target.has(TARGET_DEPTH_ONLY | abi::TARGET_WARM_UP) {
+            Handle::NULL
+        } else {
+            query
+        };
+        let storage = self.add_storage(inputs, buffers, textures, plan)?;
+        plan.add_extra(DrawExtra { blend_constant, query, storage, arguments: None })
+    }
+}
+
+fn check_raster(state: &PipelineState, device: &Capabilities) -> Result<()> {
+    ensure!(
+        state.raster.stencil.test == StencilTest::Off
+            || state.attachments.depth == Some(Format::DepthStencil),
+        Attachment,
+        "the state has a stencil test, but the target has no stencil buffer"
+    );
+    // The recording has checked these too, but perhaps for another device.
+    if let Some(details) = &state.details {
+        details.check(device.features)?;
+    }
+    if state.raster.blend == Blend::Off {
+        return Ok(());
+    }
+    for (index, format) in state.attachments.colors.into_iter().flatten().enumerate() {
+        let blend = state.color_blend(index);
         ensure!(
-            raster.stencil.test == StencilTest::Off
-                || attachments.depth == Some(Format::DepthStencil),
-            Attachment,
-            "the state has a stencil test, but the target has no stencil buffer"
+            !blend.is_on() || device.formats.blended.has(format),
+            Unsupported,
+            "this device cannot blend into {format}"
         );
-        if raster.blend == Blend::Off {
-            return Ok(());
-        }
-        for format in attachments.colors.into_iter().flatten() {
-            ensure!(
-                device.formats.blended.has(format) || format.is_integer(),
-                Unsupported,
-                "this device cannot blend into {format}"
+        // GL ignores the blending of integers, and Vulkan has to be told.
+        if blend != state.color_blend(0) && !device.backend.is_gl() {
+            require!(
+                device.features,
+                FEATURE_BLEND_EACH_COLOR,
+                "blending beside a colour of integers"
             );
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -78,15 +78,17 @@ impl TextureUse {
         let Sampling { filter, mip_filter, wrap: [u, v], wrap_w, anisotropy, compare, .. } =
             self.sampling;
         let compare = compare.map_or(u8::MAX, |test| test as u8);
+        // 1 is the previous frame, and the mips of storage count from 2.
+        let special = self.storage.map_or(self.previous_frame.into(), |mip| mip.saturating_add(2));
         [
             self.texture.0 as u32,
             (self.texture.0 >> 32) as u32,
             u32::from_le_bytes([filter as u8, mip_filter as u8, u as u8, v as u8]),
-            u32::from_le_bytes([anisotropy, compare, wrap_w as u8, self.previous_frame.into()]),
+            u32::from_le_bytes([anisotropy, compare, wrap_w as u8, special]),
         ]
     }
 
-    /// The texture, and whether its previous frame is meant.
+    /// The texture or buffer, and whether the use is any other than sampling it as it is now.
     #[inline(always)]
     pub fn texture_of_bits(bits: &Vec4Bits) -> (Handle, bool) {
         (Handle(u64::from(bits[0]) | u64::from(bits[1]) << 32), bits[3] >> 24 != 0)
@@ -95,9 +97,9 @@ impl TextureUse {
     #[inline]
     pub fn from_bits(bits: &Vec4Bits) -> Self {
         const VALID: &str = "the bits are of `to_bits`";
-        let (texture, previous_frame) = Self::texture_of_bits(bits);
+        let (texture, _) = Self::texture_of_bits(bits);
         let [filter, mip_filter, u, v] = bits[2].to_le_bytes().map(u32::from);
-        let [anisotropy, compare, w, _] = bits[3].to_le_bytes();
+        let [anisotropy, compare, w, special] = bits[3].to_le_bytes();
         let sampling = Sampling {
             filter: Filter::from_abi(filter, "").expect(VALID),
             mip_filter: MipFilter::from_abi(mip_filter, "").expect(VALID),
@@ -108,7 +110,7 @@ impl TextureUse {
                 .then(|| DepthTest::from_abi(compare.into(), "").expect(VALID)),
             skips_decoding: false,
         };
-        Self { texture, sampling, previous_frame }
+        Self { texture, sampling, previous_frame: special == 1, storage: special.checked_sub(2) }
     }
 }
 

@@ -122,6 +122,7 @@ impl Request<'_> {
             self.recording.differing(self.settings, [bound.row, self.state.row], bound.read);
         bound.row = self.state.row;
         if changed & self.settings.texture_places != 0 {
+            bound.inputs.storage.is_empty().then_some(())?;
             let first = plan.textures.len();
             let mut sources = SamplerSources {
                 textures: &mut store.textures,

@@ -3,19 +3,19 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Attached, Choices, Frame, NO_RUN, Recording, Run, Settings, TARGET_DEPTH_ONLY,
-    TARGET_SAMPLES_SURFACE, Target, TextureUse, Value,
+    Attached, CLEARS, Choices, Frame, NO_RUN, Operation, Recording, Run, Settings,
+    TARGET_DEPTH_ONLY, TARGET_SAMPLES_SURFACE, Target, TextureUse, Value,
     bindings::places,
     order::{Access, TargetSorter},
     pictures::continues,
 };
 use crate::{
     abi,
-    error::{Error, Result, ensure, error},
+    error::{Code, Error, Result, ensure, error},
     fallible::try_push,
     handle::{Handle, Kind, Labelled},
     os::prefetch::prefetch_ahead,
-    resources::TextureShape,
+    resources::{Level, TextureShape},
 };
 
 /// The context's resources as the host sees them now.
@@ -80,6 +80,8 @@ pub struct Checker {
     checked_in: Vec<usize>,
     /// The last target for which each node of the recording's binding trees was checked.
     nodes_checked_in: Vec<usize>,
+    /// The queries of the frame that is being checked.
+    queries: Vec<Handle>,
     sorter: TargetSorter,
 }
 
@@ -88,6 +90,7 @@ impl Checker {
         self.declared.clear();
         self.accesses.clear();
         self.seen_reads.clear();
+        self.queries.clear();
         frame.previous.clear();
         frame.scaled_textures.clear();
         frame.choices.clear();
@@ -116,6 +119,9 @@ impl Checker {
                 self.check_jobs(recording, index, lookup, &mut frame.previous, &mut frame.choices)
                     .map_err(about_target)?;
                 let target = &recording.targets[index];
+                if target.has(abi::TARGET_COMPUTE) {
+                    self.join_storage_accesses();
+                }
                 if target.has(abi::TARGET_WARM_UP) {
                     self.drop_warm_up_accesses();
                 }
@@ -128,6 +134,11 @@ impl Checker {
             }
         }
         frame.scaled_textures.sort_unstable();
+        self.queries.sort_unstable();
+        self.queries.dedup();
+        frame.queries.clear();
+        frame.queries.try_reserve(self.queries.len())?;
+        frame.queries.extend(&self.queries);
         self.sorter.reserve(self.declared.len(), self.accesses.len())?;
         let cycle_error =
             |cycle: Vec<usize>| cycle_error(&frame.recordings, &self.declared, &cycle);
@@ -159,6 +170,16 @@ impl Checker {
         Ok(())
     }
 
+    /// Dispatches run one after another, so one may sample what another of its target writes.
+    fn join_storage_accesses(&mut self) {
+        let own = self.accesses.partition_point(|access| access.target < self.declared.len());
+        self.accesses[own..].sort_unstable();
+        for same in self.accesses[own..].chunk_by_mut(|a, b| a.resource == b.resource) {
+            let writes = same.iter().any(|access| access.writes);
+            same.iter_mut().for_each(|access| access.writes = writes);
+        }
+    }
+
     /// A warm-up changes nothing, so it does not affect the order, unless it samples what it draws into.
     fn drop_warm_up_accesses(&mut self) {
         let place = self.declared.len();
@@ -174,7 +195,15 @@ impl Checker {
     }
 
     fn check_attachments(&mut self, target: &mut Target, lookup: &mut impl Lookup) -> Result<()> {
-        if target.colors.iter().chain([&target.depth]).all(|each| each.texture.is_null()) {
+        if target.has(abi::TARGET_COMPUTE) {
+            ensure!(
+                target.pictures().next().is_none()
+                    && target.effects.is_none()
+                    && !target.has(CLEARS | abi::TARGET_SCALED),
+                Attachment,
+                "it has KAKAN_TARGET_COMPUTE, and so no picture to name, clear, scale or give effects"
+            );
+        } else if target.colors.iter().chain([&target.depth]).all(|each| each.texture.is_null()) {
             if target.surface.is_null() {
                 target.surface = lookup.first_surface();
                 ensure!(
@@ -218,7 +247,9 @@ impl Checker {
         let has_choices = recording.extras.len() > 1 || recording.may_have_any(Kind::PREPARED);
         let mut next = target.first_run;
         while let Some(run) = recording.runs.get(next as usize) {
-            if self.recent_visuals.is_new(run.visual) {
+            if !recording.is_plain(run) || target.has(abi::TARGET_COMPUTE) {
+                self.check_operation(recording, target, run, lookup)?;
+            } else if self.recent_visuals.is_new(run.visual) {
                 claim_visual(recording, run.visual, lookup)
                     .map_err(|error| error.about("a job's visual"))?;
             }
@@ -235,8 +266,9 @@ impl Checker {
             }
             for place in places(settings.texture_places) {
                 let bits = &recording.rows[run.state.row as usize + place];
-                let used @ (texture, previous_frame) = TextureUse::texture_of_bits(bits);
-                if previous_frame || self.recent_textures.is_new(texture) {
+                let (texture, is_special) = TextureUse::texture_of_bits(bits);
+                if is_special || self.recent_textures.is_new(texture) {
+                    let used = TextureUse::from_bits(bits);
                     self.check_texture(target, used, lookup, previous).map_err(about_state)?;
                 }
             }
@@ -259,14 +291,66 @@ impl Checker {
             let row = &recording.rows[run.state.row as usize..];
             prefetch_ahead(row.as_ptr());
             for place in places(texture_places) {
-                let (texture, previous_frame) = TextureUse::texture_of_bits(&row[place]);
-                if previous_frame || !self.recent_textures.has(texture) {
+                let (texture, is_special) = TextureUse::texture_of_bits(&row[place]);
+                if is_special || !self.recent_textures.has(texture) {
                     return next;
                 }
             }
             next = run.next;
         }
         next
+    }
+
+    /// Checks the visual and the buffers of a job that is a dispatch, a copy or a draw from buffers.
+    #[inline(never)]
+    fn check_operation(
+        &mut self,
+        recording: &Recording,
+        target: &Target,
+        run: &Run,
+        lookup: &mut impl Lookup,
+    ) -> Result<()> {
+        let is_compute = target.has(abi::TARGET_COMPUTE);
+        let operation = &recording.extra(run).operation;
+        let kinds: &[Kind] = match operation {
+            Operation::Copy(_) => {
+                ensure!(
+                    !is_compute,
+                    Attachment,
+                    "it has a copy, but KAKAN_TARGET_COMPUTE leaves it no picture"
+                );
+                &[Kind::Texture, Kind::Surface]
+            }
+            _ if is_compute => &[Kind::Shader],
+            _ => &[Kind::Mesh],
+        };
+        let claimed = lookup.claim(run.visual, kinds);
+        claimed.map_err(|error| with_hint(error, run.visual).about("a job's visual"))?;
+        if let Operation::Buffers(buffers) = operation {
+            for buffer in buffers.handles() {
+                lookup
+                    .claim(buffer, &[Kind::Buffer])
+                    .map_err(|error| error.about("a job's buffer"))?;
+                self.add_access(buffer, false)?;
+            }
+        }
+        // A copy from the target's own picture is of what that held before the target.
+        match recording.copied(run) {
+            Some(source) if target.pictures().all(|own| own != source) => {
+                self.add_access(source, false)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For the target that is being checked.
+    fn add_access(&mut self, resource: Handle, writes: bool) -> Result<()> {
+        let access = Access { resource, target: self.declared.len(), writes };
+        if self.accesses.last() == Some(&access) {
+            Ok(())
+        } else {
+            try_push(&mut self.accesses, access)
+        }
     }
 
     /// Checks all of a state but its row.
@@ -281,10 +365,21 @@ impl Checker {
         if let Some(shader) = settings.options.shader.non_null() {
             lookup.claim(shader, &[Kind::Shader])?;
         }
+        if let Some(query) = settings.options.details().query.non_null() {
+            lookup.claim(query, &[Kind::Query])?;
+            if !recording.targets[index].has(abi::TARGET_WARM_UP | abi::TARGET_COMPUTE) {
+                try_push(&mut self.queries, query)?;
+            }
+        }
         if let Some(sky) = recording.light(settings).and_then(|light| light.sky_picture.non_null())
         {
-            self.check_texture(&recording.targets[index], (sky, false), lookup, previous)
-                .map_err(|error| error.about("sky_picture"))?;
+            self.check_texture(
+                &recording.targets[index],
+                TextureUse::repeating(sky),
+                lookup,
+                previous,
+            )
+            .map_err(|error| error.about("sky_picture"))?;
         }
         for binding in recording.listed(settings) {
             lookup.check_name(binding.name)?;
@@ -293,7 +388,7 @@ impl Checker {
         let mut check = |name: Handle, value: Value<&[u32]>| {
             lookup.check_name(name)?;
             let Value::Texture(used) = value else { return Ok(()) };
-            let used = (used.texture, used.previous_frame);
+
             self.check_texture(&recording.targets[index], used, lookup, previous)
         };
         let checked =
@@ -305,10 +400,14 @@ impl Checker {
     fn check_texture(
         &mut self,
         target: &Target,
-        (texture, previous_frame): (Handle, bool),
+        TextureUse { texture, previous_frame, storage, .. }: TextureUse,
         lookup: &mut impl Lookup,
         previous: &mut Vec<Handle>,
     ) -> Result<()> {
+        if let Some(mip) = storage {
+            check_storage(texture, mip.into(), lookup)?;
+            return self.add_access(texture, target.has(abi::TARGET_COMPUTE));
+        }
         let samples_surface = target.has(TARGET_SAMPLES_SURFACE);
         if samples_surface {
             lookup.claim(texture, &[Kind::Surface])?;
@@ -352,8 +451,32 @@ fn claim_visual(recording: &Recording, visual: Handle, lookup: &mut impl Lookup)
     // Only kakan records a visual that is no resource, so no message names its kind.
     match visual.kind().filter(|kind| kind.is(Kind::DRAWN)) {
         Some(kind) => lookup.claim(visual, &[kind]),
-        None => lookup.claim(visual, Kind::VISUALS),
+        None => lookup.claim(visual, Kind::VISUALS).map_err(|error| with_hint(error, visual)),
     }
+}
+
+/// Says where the job of a shader belongs, if its visual is of the wrong kind.
+fn with_hint(error: Error, visual: Handle) -> Error {
+    if error.code() != Code::WrongKind || visual.kind() != Some(Kind::Shader) {
+        return error;
+    }
+    error!(WrongKind, "{}; a dispatch needs a target with KAKAN_TARGET_COMPUTE", error.message())
+}
+
+fn check_storage(resource: Handle, mip: u32, lookup: &mut impl Lookup) -> Result<()> {
+    if resource.kind() != Some(Kind::Texture) {
+        return lookup.claim(resource, &[Kind::Buffer]);
+    }
+    let (shape, name) = lookup.claim_texture(resource)?;
+    let Some(shape) = shape.filter(|shape| shape.is_storage) else {
+        return Err(error!(
+            InvalidValue,
+            "{name} is given as an image, but was made without KAKAN_TEXTURE_STORAGE"
+        ));
+    };
+    shape.check_level(Level { mip, layer: 0 }).map_err(|error| error.about(name))?;
+    ensure!(mip < shape.given().mips, InvalidValue, "mip {mip} of {name} is generated");
+    Ok(())
 }
 
 fn check_textures(target: &Target, lookup: &mut impl Lookup) -> Result<()> {

@@ -192,6 +192,9 @@ impl Classes {
             let reach = match settings.options.shader.non_null() {
                 _ if !scene.culling => Err(NotCulled::Off),
                 _ if target.has(abi::TARGET_WARM_UP) => Err(NotCulled::WarmUp),
+                _ if settings.options.has_raster_flag(abi::RASTER_DEPTH_CLAMP) => {
+                    Err(NotCulled::DepthClamp)
+                }
                 Some(shader) => scene
                     .store
                     .shaders

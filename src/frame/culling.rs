@@ -16,6 +16,8 @@ const SAMPLE_STEP: usize = 61;
 pub enum NotCulled {
     Off,
     WarmUp,
+    DepthClamp,
+    Buffers,
     UnknownReach,
     NoBounds,
     Transient,
@@ -26,6 +28,8 @@ impl NotCulled {
         match self {
             Self::Off => "culling is off",
             Self::WarmUp => "the target only warms up",
+            Self::DepthClamp => "its depth is clamped",
+            Self::Buffers => "it is a copy, or is drawn from buffers",
             Self::UnknownReach => "the shader may move vertices, and does not define KAKAN_REACH",
             Self::NoBounds => "the mesh is of lines or points, or has no a_position",
             Self::Transient => "a transient mesh has no bounds",

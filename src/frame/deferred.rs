@@ -268,6 +268,7 @@ impl Frame {
             group.retain(|run| !run.is_task());
             ensure!(
                 group.is_empty()
+                    || target.has(abi::TARGET_COMPUTE)
                     || (target.pictures().next().is_some() && target.surface.is_null()),
                 Attachment,
                 "it has a deferred job, and so must draw into textures"

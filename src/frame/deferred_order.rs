@@ -54,9 +54,14 @@ impl Footprints {
             if target.has(abi::TARGET_WARM_UP) || (runs.clone().next().is_none() && !only_clears) {
                 return Ok(Footprint::default());
             }
-            let sampled = recording.sampled_by(runs.clone())?;
+            let mut sampled = recording.sampled_by(runs.clone())?;
+            let writes = recording.writes(target, runs);
+            // A copy or a dispatch may read what it writes.
+            sampled.retain(|used| {
+                used.previous_frame || writes.iter().all(|write| write.resource != used.texture)
+            });
             Ok(Footprint {
-                writes: recording.writes(target, runs).collect(),
+                writes,
                 reads: sampled.iter().map(|used| (used.texture, used.previous_frame)).collect(),
             })
         };
@@ -146,9 +151,7 @@ fn accesses(footprints: &[Footprints]) -> Result<Vec<Access>> {
     try_insert_all(&mut drawn_later, deferred_writes.map(|write| write.resource))?;
     let mut accesses = Vec::new();
     for (target, Footprints { deferred, at_once, .. }) in footprints.iter().enumerate() {
-        // Both footprints draw into the same textures.
-        let writes = if deferred.writes.is_empty() { &at_once.writes } else { &deferred.writes };
-        for write in writes {
+        for write in deferred.writes.iter().chain(&at_once.writes) {
             try_push(&mut accesses, Access { resource: write.resource, target, writes: true })?;
         }
         let reads_at_once = at_once.reads.iter().filter(|read| !drawn_later.contains(&read.0));
@@ -194,7 +197,9 @@ pub fn deferred_targets(recordings: &[Recording]) -> Result<Vec<DeferredTarget>>
         writers.try_reserve(1)?;
         writers
             .entry(access.resource)
-            .and_modify(|only| *only = None)
+            .and_modify(|only: &mut Option<usize>| {
+                *only = only.filter(|&only| only == access.target)
+            })
             .or_insert(Some(access.target));
     }
     let mut later = LaterAccesses::default();

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashSet;
 
 use super::{
-    Frame, Options, Order, Recording, Run, Settings, State, Value,
+    Details, Frame, Options, Order, Recording, Run, Settings, State, TextureUse, Value,
     bindings::{RowMask, places},
     classes::{Class, NotLifted},
     culling::NotCulled,
@@ -15,7 +15,7 @@ use crate::{
     error::{Error, Result},
     handle::{Handle, Kind},
     os::heap,
-    resources::Stencil,
+    resources::{Blend, ColorBlend, Stencil},
 };
 
 /// The room that is reserved for each note's text. It is more than any usual note needs.
@@ -74,6 +74,21 @@ impl Batch {
         }
     }
 
+    pub fn of_dispatch(run: Run) -> Self {
+        Self {
+            run,
+            jobs: 1,
+            draws: 0,
+            instances: 0,
+            culled: 0,
+            not_culled: None,
+            lifted: Ok(0),
+            liftable: 0,
+            changing: 0,
+            dropped: None,
+        }
+    }
+
     /// What was lifted, and why the other uniforms that change were not.
     fn lifting_lines(&self, recording: &Recording, name: Namer<'_>) -> Vec<String> {
         let settings = recording.settings(self.run.state);
@@ -120,27 +135,52 @@ fn area(Rect { x, y, width, height }: Rect) -> String {
 fn options(options: Options, name: Namer<'_>) -> impl Iterator<Item = (String, String)> {
     let Options { shader, components, order, raster, dynamics, scissor, viewport, light, .. } =
         options;
-    let Stencil { test, ignored_bits, kept_bits, actions } = raster.stencil;
+    let Details { raster: details, blend_constant, query } = *options.details();
+
     let [bias, slope] = dynamics.depth_bias.map(f32::from_bits);
     let components =
         if components == abi::COMPONENTS_ALL { "all".into() } else { format!("{components:#x}") };
-    let actions = actions.map(debug_words).join(", ");
-    let stencil = format!(
-        "{} {} ({actions}; ignores {ignored_bits:#x}, keeps {kept_bits:#x})",
-        debug_words(test),
-        dynamics.stencil_reference
-    );
+    let stencil = |Stencil { test, ignored_bits, kept_bits, actions }, reference: u8| {
+        let actions = actions.map(debug_words).join(", ");
+        format!(
+            "{} {reference} ({actions}; ignores {ignored_bits:#x}, keeps {kept_bits:#x})",
+            debug_words(test)
+        )
+    };
+    let mut blend = debug_words(raster.blend);
+    if raster.blend == Blend::Custom {
+        let count = if details.colors.iter().all(|each| *each == details.colors[0]) {
+            1
+        } else {
+            details.colors.len()
+        };
+        for ColorBlend { factors, equations, color_mask } in &details.colors[..count] {
+            let words =
+                [factors.map(debug_words).join(", "), equations.map(debug_words).join(", ")]
+                    .join("; ");
+            blend += &format!(" ({words}; keeps {color_mask:#x})");
+        }
+        blend += &format!(", constant {:?}", blend_constant.map(f32::from_bits));
+    }
     let plain = [
         ("shader", shader.non_null().map_or("built in".into(), name)),
         ("components", components),
         ("light", if light == 0 { "none".into() } else { format!("number {light}") }),
         ("order", debug_words(order)),
-        ("blend", debug_words(raster.blend)),
+        ("blend", blend),
+        (
+            "back stencil",
+            details.back_stencil.map_or("as the front".into(), |back| {
+                stencil(back, dynamics.stencil_references()[1])
+            }),
+        ),
+        ("raster flags", format!("{:#x}", details.flags)),
+        ("query", query.non_null().map_or("none".into(), name)),
         ("depth test", debug_words(raster.depth_test)),
         ("depth write", debug_words(raster.depth_write)),
         ("cull", debug_words(raster.cull)),
         ("colour mask", format!("{:#x}", raster.color_mask)),
-        ("stencil", stencil),
+        ("stencil", stencil(raster.stencil, dynamics.stencil_reference)),
         ("depth bias", format!("{bias}, {slope}")),
         ("scissor", scissor.map_or("off".into(), area)),
         ("viewport", if viewport == Rect::default() { "whole".into() } else { area(viewport) }),
@@ -163,6 +203,12 @@ fn settings(recording: &Recording, state: State, name: Namer<'_>) -> Vec<(String
                 let numbers: Vec<String> = bits.iter().take(16).map(number).collect();
                 let ellipsis = if bits.len() > 16 { ", ..." } else { "" };
                 format!("{kind}({}{ellipsis})", numbers.join(", "))
+            }
+            Value::Texture(TextureUse { texture, storage: Some(mip), .. }) => {
+                match texture.kind() {
+                    Some(Kind::Buffer) => name(texture),
+                    _ => format!("mip {mip} of {}", name(texture)),
+                }
             }
             Value::Texture(used) => {
                 let age = if used.previous_frame { " of the previous frame" } else { "" };
@@ -218,6 +264,9 @@ fn break_reason(
     match changes[..] {
         [_, ..] if is_sorted => format!("{} changed, in sorted order", changes.join(", ")),
         [_, ..] => format!("{} changed", changes.join(", ")),
+        [] if !recording.is_plain(next) || !recording.is_plain(last) => {
+            "a copy, or a job with buffers, is never merged".into()
+        }
         [] if !matches!(next.visual.kind(), Some(Kind::Mesh | Kind::Transient)) => {
             "this kind of visual has draws of its own".into()
         }
@@ -235,6 +284,9 @@ fn target_line(
     let target = &recording.targets[index];
     let pictures: Vec<String> = target.pictures().map(name).collect();
     let mut line = format!("{}: {}", recording.target_name(index), pictures.join(" and "));
+    if target.has(abi::TARGET_COMPUTE) {
+        return line + if size.is_some() { "compute" } else { "compute, not run" };
+    }
     line += &size.map_or(", not run".into(), |(width, height)| format!(", {width}x{height}"));
     for (flag, what) in [
         (abi::TARGET_CLEAR_COLOR, "colour"),
@@ -308,6 +360,7 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
         draws += batch.draws as u32;
         let outcome = match (&batch.dropped, batch.draws) {
             (Some(cause), _) => format!("dropped: {cause}"),
+            (None, _) if batch.run.visual.kind() == Some(Kind::Shader) => "dispatched".into(),
             (None, 0) if batch.instances > 0 => {
                 format!("{} in the draw before", count(batch.instances, "instance"))
             }

@@ -53,12 +53,13 @@ impl Recording {
         })
     }
 
-    /// What a target changes in textures, with these of its jobs.
-    pub fn writes<'a, R: Iterator<Item = &'a Run>>(
-        &self,
-        target: &Target,
-        runs: R,
-    ) -> impl Iterator<Item = Write> + use<R> {
+    /// What a target changes in textures and buffers, with these of its jobs.
+    pub fn writes<'a>(&self, target: &Target, runs: impl Iterator<Item = &'a Run>) -> Vec<Write> {
+        if target.has(abi::TARGET_WARM_UP) {
+            return Vec::new();
+        } else if target.has(abi::TARGET_COMPUTE) {
+            return self.storage_writes(runs);
+        }
         let reached = if target.scale == 1.0 { self.area_of(runs) } else { EVERYWHERE };
         let write = |Attached { texture, level }: Attached, clears: u32| Write {
             resource: texture,
@@ -71,14 +72,23 @@ impl Recording {
             is_scratch: target.has(abi::TARGET_CLEAR_DEPTH) && !colors[0].resource.is_null(),
             ..write(target.depth, abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL)
         };
-        let changes_pixels = !target.has(abi::TARGET_WARM_UP);
-        colors
-            .into_iter()
-            .chain([depth])
-            .filter(move |write| changes_pixels && !write.resource.is_null())
+        colors.into_iter().chain([depth]).filter(|write| !write.resource.is_null()).collect()
     }
 
-    /// The textures that these jobs sample.
+    /// Dispatches count as writing all the buffers and images of their states.
+    fn storage_writes<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Vec<Write> {
+        let stored: FxHashSet<_> = runs
+            .flat_map(|run| self.textures(run.state))
+            .filter_map(|used| Some((used.texture, used.storage?)))
+            .collect();
+        let write = |(resource, mip): (Handle, u8)| Write {
+            level: Level { mip: mip.into(), layer: 0 },
+            ..Write::whole(resource)
+        };
+        stored.into_iter().map(write).collect()
+    }
+
+    /// The textures, surfaces and buffers that these jobs read.
     pub fn sampled_by<'a>(
         &self,
         runs: impl Iterator<Item = &'a Run>,
@@ -90,22 +100,26 @@ impl Recording {
             if last_state.replace(state) != Some(state) {
                 try_insert_all(&mut sampled, self.textures(run.state))?;
             }
+            if run.extra != 0 {
+                try_insert_all(&mut sampled, self.operands(run))?;
+            }
         }
         Ok(sampled)
     }
 
-    /// Each visual, shader and texture that a target's jobs use. A handle may repeat, or be null.
+    /// Each resource that a target's jobs use. A handle may repeat, or be null.
     pub(super) fn used_by(&self, target: &Target) -> impl Iterator<Item = Handle> {
         let mut last = None;
         let is_new = move |run: &&Run| {
-            let key = (run.visual, run.state.without_matrix());
+            let key = (run.visual, run.state.without_matrix(), run.extra);
             last.replace(key) != Some(key)
         };
         self.runs_of(target).filter(is_new).flat_map(|run| {
             let settings = self.settings(run.state);
             let visual = self.persistent_visual(run.visual).unwrap_or_default();
-            let textures = self.textures(run.state).map(|used| used.texture);
-            textures.chain([visual, settings.options.shader])
+            let textures =
+                self.textures(run.state).chain(self.operands(run)).map(|used| used.texture);
+            textures.chain([visual, settings.options.shader, settings.options.details().query])
         })
     }
 

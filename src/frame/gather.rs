@@ -126,6 +126,7 @@ impl Segment {
                 continue;
             }
             let is_culled = match class.reach {
+                _ if !recording.is_plain(run) => false,
                 Ok(reach) if run.visual.kind() == Some(Kind::Mesh) => {
                     self.cull_mesh(whole, class, reach, next, batcher, counts)?
                 }

@@ -6,7 +6,7 @@
 //! What a host has drawn lasts, since a later frame or a snapshot may read it. So a plane is discarded only if
 //! the same plan overwrites it before anything reads it, or if it is *transient*: of no use beyond its plan.
 
-use super::{Attachment, Destination, Pass, Plan};
+use super::{Attachment, Destination, Fetched, Pass, Plan, Step, Storage};
 use crate::{
     error::Result,
     resources::{Format, Level, SurfaceId, TextureId},
@@ -131,6 +131,9 @@ impl Lifetimes {
                 plan.textures[pass.textures.clone()]
                     .iter()
                     .for_each(|each| self.note_sampled(each.0));
+                for step in &plan.steps[pass.steps.clone()] {
+                    self.note_step(step, &plan.storage);
+                }
             }
         }
         Ok(())
@@ -159,6 +162,20 @@ impl Lifetimes {
         }
         pass.clear.stencil |= state.blank.has(Planes::STENCIL) && has_stencil(pass);
         state.blank = Planes::NONE;
+    }
+
+    fn note_step(&mut self, step: &Step, storage: &[Storage]) {
+        match step {
+            Step::Fetch { from: Fetched::Texture(from), .. } => self.note_sampled(from.texture),
+            Step::Dispatch(dispatch) => {
+                for each in &storage[dispatch.storage.clone()] {
+                    if let Storage::Image { texture, .. } = *each {
+                        self.note_sampled(texture);
+                    }
+                }
+            }
+            Step::Fetch { .. } | Step::GenerateMips(_) => {}
+        }
     }
 
     fn note_sampled(&mut self, id: TextureId) {

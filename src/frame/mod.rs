@@ -10,24 +10,29 @@ mod bind;
 mod binding_tree;
 mod bindings;
 mod bound;
+mod buffer_draws;
 mod camera;
 mod check;
 mod classes;
 mod clusters;
+mod copies;
 mod culling;
 mod deferred;
 mod deferred_order;
+mod dispatches;
 mod effects;
 mod expansion;
 mod explain;
 mod footprint;
 mod frustum;
 mod gather;
+mod guards;
 mod instances;
 mod lifetimes;
 mod light;
 mod lighting;
 mod numbering;
+mod operation;
 mod order;
 mod output;
 mod own_draws;
@@ -47,6 +52,9 @@ mod scheduling;
 mod sequence;
 mod small_sets;
 mod state;
+mod steps;
+mod storage;
+mod stretches;
 mod transient;
 mod uniforms;
 mod visual;
@@ -65,6 +73,7 @@ pub use explain::explain;
 pub use footprint::{EVERYWHERE, Write};
 pub use frustum::Frustum;
 pub use light::{Lamp, Light, LightValues};
+pub use operation::{CopiedPart, JobBuffers, Operation};
 pub use own_draws::OwnShaders;
 pub use plan::*;
 pub use planner::{Planner, Scene};
@@ -74,6 +83,8 @@ pub use saved::{SavedRecorder, SavedRecording};
 pub use scheduling::{Candidate, Choices, Scheduling, TaskJob};
 pub use small_sets::SmallSets;
 pub use state::*;
+pub use steps::*;
+pub use stretches::{DrawExtra, Label, Stretch, label_text};
 pub use transient::TransientShape;
 pub use visual::{
     Assembly, IDLE_FRAMES, InstanceBuffer, Material, Part, PlacedPart, PrepareWork, View, Visual,
@@ -100,6 +111,8 @@ pub struct Frame {
     order: Vec<(usize, usize)>,
     /// Textures that the frame draws into, and also samples as they were before.
     previous: Vec<Handle>,
+    /// Sorted. The queries of the jobs that run.
+    queries: Vec<Handle>,
     /// Sorted. The textures of which the frame draws only the top left part, for dynamic resolution.
     scaled_textures: Vec<Handle>,
     /// The scale of all `scaled_textures`.

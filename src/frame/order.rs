@@ -1,11 +1,15 @@
 //! Puts targets in the order that their textures demand.
 //!
 //! Writers of a texture keep their order of declaration. A reader sees the writers declared before
-//! it and runs before later ones; if none came before it, it runs after them all.
+//! it and runs before later ones; if none came before it, it runs after them all. Buffers are ordered alike.
+//! But they have no copy of the previous frame, so where that would make a cycle they keep the declared order.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use crate::{error::Error, handle::Handle};
+use crate::{
+    error::Error,
+    handle::{Handle, Kind},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Access {
@@ -41,6 +45,16 @@ impl TargetSorter {
     /// The targets `0..count` in running order, as near to their declared one as can be. The error
     /// is a cycle, in which each target needs the next, and the last one the first.
     pub fn sort(&mut self, count: usize, accesses: &mut [Access]) -> Result<&[usize], Vec<usize>> {
+        if self.sort_once(count, accesses).is_err() {
+            for access in accesses.iter_mut() {
+                access.writes |= access.resource.kind() == Some(Kind::Buffer);
+            }
+            self.sort_once(count, accesses)?;
+        }
+        Ok(&self.sorted)
+    }
+
+    fn sort_once(&mut self, count: usize, accesses: &mut [Access]) -> Result<(), Vec<usize>> {
         accesses.sort_unstable();
         self.edges.clear();
         for group in accesses.chunk_by(|a, b| a.resource == b.resource) {
@@ -64,7 +78,7 @@ impl TargetSorter {
                 }
             }
         }
-        if self.sorted.len() == count { Ok(&self.sorted) } else { Err(self.find_cycle()) }
+        if self.sorted.len() == count { Ok(()) } else { Err(self.find_cycle()) }
     }
 
     /// After a sort, brings each target next to the one that it `continues`, if those between them need not come
@@ -106,7 +120,9 @@ impl TargetSorter {
                 (true, None) => {}
                 // A writer runs after the previous writer, and after the targets that read that one's output.
                 (true, Some(write)) => {
-                    self.edges.extend(group[write..at].iter().map(|a| (a.target, access.target)))
+                    let others =
+                        group[write..at].iter().filter(|other| other.target != access.target);
+                    self.edges.extend(others.map(|other| (other.target, access.target)))
                 }
             }
             if access.writes {

@@ -18,13 +18,19 @@ use crate::{
     shader::Variant,
 };
 
-/// The shaders of those draws, but for the premultiplying.
+/// The shaders of those draws, but for the premultiplying; and of the dispatches that check what a shader wrote.
 pub struct OwnShaders {
     pub sky_blur: BuiltInShader,
     pub background: BuiltInShader,
     pub bloom: BuiltInShader,
     pub develop: BuiltInShader,
     pub fxaa: BuiltInShader,
+    pub copy: BuiltInShader,
+    pub copy_depth: BuiltInShader,
+    /// Its option 0 is for signed ones.
+    pub copy_signed: BuiltInShader,
+    pub copy_unsigned: BuiltInShader,
+    pub guard: BuiltInShader,
 }
 
 pub struct OwnDraw<'a> {
@@ -36,6 +42,8 @@ pub struct OwnDraw<'a> {
     pub viewport: Option<Rect>,
     pub scissor: Option<Rect>,
     pub blend: Blend,
+    /// Whether it writes depth in place of colour.
+    pub writes_depth: bool,
     /// For a shader that has the lighting model.
     pub light: Option<(&'a View, ColorOutput)>,
 }
@@ -65,6 +73,7 @@ impl OwnDraw<'_> {
             viewport: None,
             scissor: None,
             blend: Blend::Off,
+            writes_depth: false,
             light: None,
         }
     }
@@ -110,9 +119,11 @@ impl OwnDraw<'_> {
             raster: Raster {
                 blend: self.blend,
                 depth_test: DepthTest::Off,
-                depth_write: DepthWrite::Off,
+                depth_write: if self.writes_depth { DepthWrite::On } else { DepthWrite::Off },
+                color_mask: if self.writes_depth { Raster::KEEP_ALL } else { 0 },
                 ..Raster::DEFAULT
             },
+            details: None,
             attachments: pass.attachments,
             has_depth_bias: false,
             instance_size: inputs.instance_size,
@@ -148,6 +159,7 @@ impl OwnDraw<'_> {
         let draw = Draw {
             keeps_state: false,
             commands: 0..0,
+            extra: 0,
             pipeline,
             dynamics: Default::default(),
             elements,

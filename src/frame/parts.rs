@@ -35,7 +35,10 @@ impl Batcher<'_, '_> {
         let frustum =
             self.piece_frustums.of_state(self.recording, settings, 0, self.scene.store.clip_depth);
         run.count == 1
-            && !matches!(class.reach, Err(NotCulled::Off | NotCulled::WarmUp))
+            && !matches!(
+                class.reach,
+                Err(NotCulled::Off | NotCulled::WarmUp | NotCulled::DepthClamp)
+            )
             && frustum.is_some_and(|frustum| frustum.excludes(bounds))
     }
 
@@ -60,7 +63,8 @@ impl Batcher<'_, '_> {
         let Scene { store, visuals, device, instancing, mesh_shader, .. } = &mut **scene;
         let visual = visuals.get_mut(job.visual)?;
         output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
-        let culls = !matches!(class.reach, Err(NotCulled::Off | NotCulled::WarmUp));
+        let culls =
+            !matches!(class.reach, Err(NotCulled::Off | NotCulled::WarmUp | NotCulled::DepthClamp));
         let frustum =
             if culls { frustums.of_matrix(&view.clip_from_local, store.clip_depth) } else { None };
         let before = output.counts;
@@ -142,7 +146,7 @@ fn geometry_of<'a>(source: Source<'a>, store: &'a Store) -> Option<&'a Geometry>
     match source {
         Source::Mesh(mesh) => store.meshes.find(mesh),
         Source::Given(geometry) => Some(geometry),
-        Source::Transient(..) => None,
+        Source::Transient(..) | Source::Buffers(_) => None,
     }
 }
 

@@ -25,6 +25,7 @@ pub fn empty(
         discards: Discards::default(),
         resolves: false,
         halved: [None; 4],
+        steps: plan.steps.len()..plan.steps.len(),
         draws: plan.draws.len()..plan.draws.len(),
         textures: plan.textures.len()..plan.textures.len(),
     }
@@ -33,6 +34,7 @@ pub fn empty(
 /// The same pass, starting from the plan's present end.
 pub fn restart(pass: Pass, plan: &Plan) -> Pass {
     Pass {
+        steps: plan.steps.len()..plan.steps.len(),
         draws: plan.draws.len()..plan.draws.len(),
         textures: plan.textures.len()..plan.textures.len(),
         ..pass
@@ -130,13 +132,15 @@ pub fn finish(mut pass: Pass, plan: &mut Plan) {
         plan.surfaces.push(surface);
     }
     // A target that continues where the last one stopped, as a second recorder's does, joins that one's pass.
-    let clears_nothing = pass.clear == Clear::default();
-    if let Some(last) =
-        plan.passes.pop_if(|last| clears_nothing && last.destination == pass.destination)
+    let can_join = pass.clear == Clear::default()
+        && pass.steps.start == plan.steps.len()
+        && !pass.is_compute();
+    if let Some(last) = plan.passes.pop_if(|last| can_join && last.destination == pass.destination)
     {
         let far_depth = last.far_depth.into_iter().chain(pass.far_depth).reduce(f32::min);
         pass = Pass { resolves: last.resolves || pass.resolves, far_depth, ..last };
     }
+    pass.steps.end = plan.steps.len();
     pass.draws.end = plan.draws.len();
     pass.textures.end = plan.textures.len();
     plan.passes.push(pass);

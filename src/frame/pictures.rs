@@ -2,7 +2,7 @@
 //! share their shadows, their sky and their effects.
 
 use super::{
-    CLEARS, Clear, Destination, Frame, Pass, Scene, TARGET_DEPTH_ONLY, Target,
+    CLEARS, Clear, Destination, Frame, Pass, Scene, TARGET_DEPTH_ONLY, TARGET_STARTS_PASS, Target,
     assemblies::Assemblies,
     batcher::Batcher,
     culling::FrustumCache,
@@ -17,13 +17,14 @@ use super::{
 use crate::{
     abi::{self, Rect},
     error::{Error, Result},
+    fallible::try_push,
     resources::{Attachments, BufferId, Format, whole},
 };
 
 /// Whether `next` goes on with the picture that `last` draws.
 pub fn continues(last: &Target, next: &Target) -> bool {
     const KINDS: u32 = abi::TARGET_WARM_UP | TARGET_DEPTH_ONLY;
-    !next.has(CLEARS)
+    !next.has(CLEARS | abi::TARGET_COMPUTE | TARGET_STARTS_PASS)
         && (last.surface, last.colors, last.depth) == (next.surface, next.colors, next.depth)
         && (last.flags & KINDS, last.scale) == (next.flags & KINDS, next.scale)
         && last.effects == next.effects
@@ -48,13 +49,16 @@ pub struct Picture<'a, 'scene> {
 }
 
 impl<'a> Picture<'a, '_> {
-    fn target(&self, (recording, index): (usize, usize)) -> &'a Target {
+    pub(super) fn target(&self, (recording, index): (usize, usize)) -> &'a Target {
         &self.frame.recordings[recording].targets[index]
     }
 
     /// Nothing fails the whole picture but its first pass. What cannot be drawn is left out, with its cause.
     pub fn add(&mut self, lights: &mut Lights) {
         let first = self.target(self.group[0]);
+        if first.has(abi::TARGET_COMPUTE) {
+            return self.add_dispatches(lights);
+        }
         let device = self.scene.device.capabilities();
         let pass = match passes::start(first, self.scene.store, device, &self.output.plan) {
             Ok(Some(pass)) => pass,
@@ -77,7 +81,7 @@ impl<'a> Picture<'a, '_> {
         }
     }
 
-    fn leave_out(&mut self, cause: Option<Error>) {
+    pub(super) fn leave_out(&mut self, cause: Option<Error>) {
         for &place @ (recording, index) in self.group {
             self.output.note(Note::Target { recording, index, size: None });
             if let Some(cause) = &cause {
@@ -158,10 +162,15 @@ impl<'a> Picture<'a, '_> {
         let target = self.target(place);
         let before = self.output.counts;
         self.output.counts.targets += 1;
+        let first_draw = self.output.plan.draws.len();
         if let Err(cause) = self.add_jobs(target, pass, lighting) {
             self.drop_remaining_jobs(place, before.jobs, cause);
         }
         let output = &mut *self.output;
+        if first_draw < output.plan.draws.len() {
+            // With no memory for this, its time counts for the target before it.
+            _ = try_push(&mut output.plan.labels, (first_draw, target.label));
+        }
         let jobs = output.counts.culled_jobs - before.culled_jobs;
         let instances = output.counts.culled_instances - before.culled_instances;
         output.note(Note::Culled { jobs, instances });

@@ -4,9 +4,11 @@ use std::{ffi::CStr, ops::Range};
 
 use bytemuck::{Pod, Zeroable};
 
+use super::{DrawExtra, Label, Step, Storage};
 use crate::{
     abi::Rect,
     error::{Result, ensure},
+    handle::Handle,
     resources::{
         Attachments, BufferId, Dynamics, Elements, Level, PipelineId, Sampling, SurfaceId,
         TextureId,
@@ -33,6 +35,25 @@ pub struct Plan {
     pub surfaces: Vec<SurfaceId>,
     /// The ranges of the draws that have several.
     pub commands: Vec<Command>,
+    pub steps: Vec<Step>,
+    pub storage: Vec<Storage>,
+    pub extras: Vec<DrawExtra>,
+    /// The index of each target's first draw, in rising order, with its label.
+    pub labels: Vec<(usize, Label)>,
+    /// Sorted. The queries to report, even if no draw has them.
+    pub queries: Vec<Handle>,
+    /// Whether to measure the time of each pass and of each of `labels`.
+    pub is_timed: bool,
+    pub moment: Moment,
+}
+
+/// When a plan was executed. It comes back with what the plan has measured.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Moment {
+    /// As in `abi::QueryResult`.
+    pub frame: u64,
+    /// In seconds.
+    pub time: f64,
 }
 
 impl Plan {
@@ -71,6 +92,12 @@ impl Plan {
         self.instance_len = 0;
         self.surfaces.clear();
         self.commands.clear();
+        self.steps.clear();
+        self.storage.clear();
+        self.extras.clear();
+        self.labels.clear();
+        self.queries.clear();
+        self.is_timed = false;
     }
 }
 
@@ -120,7 +147,7 @@ pub enum Destination {
 #[derive(Clone, Debug)]
 pub struct Pass {
     /// The label of the pass's first target, padded with zeros.
-    pub label: [u8; 64],
+    pub label: Label,
     pub destination: Destination,
     pub attachments: Attachments,
     pub size: (u32, u32),
@@ -133,12 +160,19 @@ pub struct Pass {
     pub resolves: bool,
     /// The colour textures whose mips are generated after the pass.
     pub halved: [Option<TextureId>; 4],
+    /// The plan's `steps` that come before it. None of them depends on another, unless it has no attachments.
+    pub steps: Range<usize>,
     pub draws: Range<usize>,
     /// The range of the plan's `textures` that the pass's draws sample.
     pub textures: Range<usize>,
 }
 
 impl Pass {
+    /// Whether it has no attachments and no draws, and so is nothing but its steps.
+    pub fn is_compute(&self) -> bool {
+        self.attachments.colors[0].is_none() && self.attachments.depth.is_none()
+    }
+
     /// The name for graphics debuggers.
     pub fn name(&self) -> &CStr {
         CStr::from_bytes_until_nul(&self.label)
@@ -186,6 +220,8 @@ pub struct Draw {
     /// If this part of the plan's commands is not empty, they take the place of the draw's own ranges. Only a
     /// device with a base vertex gets any.
     pub commands: Range<u32>,
+    /// 0, or 1 more than an index into the plan's `extras`.
+    pub extra: u32,
     pub pipeline: PipelineId,
     pub dynamics: Dynamics,
     pub elements: Elements,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Draw, Frame, OwnShaders, Plan, SmallSets, Target, Vec4Bits, Visuals,
+    Draw, Frame, Moment, OwnShaders, Plan, SmallSets, Target, Vec4Bits, Visuals,
     explain::Note,
     instances::{self, Span},
     lifetimes::{Lifetimes, Planes},
@@ -14,11 +14,14 @@ use super::{
     transient,
 };
 use crate::{
-    abi::Rect,
+    abi::{self, Rect},
     error::{Error, Result, error},
     handle::{Handle, Kind},
+    os::clock,
     peak::Peak,
-    resources::{BuiltInShader, DataTexture, Device, Object, Store, SurfaceId, TextureShape},
+    resources::{
+        BuiltInShader, Capabilities, DataTexture, Device, Object, Store, SurfaceId, TextureShape,
+    },
 };
 
 /// What a frame is planned against.
@@ -82,6 +85,20 @@ impl Planner {
         self.premultiplier.draws
     }
 
+    /// Has the plan count for the frame's queries, and time its targets if it asks for that or `is_timed`.
+    /// `number` comes back with the measurements.
+    pub fn measure(&mut self, frame: &Frame, number: u64, is_timed: bool, device: &Capabilities) {
+        let plan = &mut self.output.plan;
+        let is_asked = frame.targets().any(|target| target.has(abi::TARGET_TIMED));
+        plan.moment = Moment { frame: number, time: clock::seconds() };
+        plan.is_timed = (is_timed || is_asked) && device.has(abi::FEATURE_TIMERS);
+        if device.has(abi::FEATURE_OCCLUSION_QUERIES)
+            && plan.queries.try_reserve(frame.queries.len()).is_ok()
+        {
+            plan.queries.extend(&frame.queries);
+        }
+    }
+
     /// Has the plan show these surfaces, in place of those that it draws to.
     pub fn show(&mut self, surfaces: impl Iterator<Item = SurfaceId>) {
         let shown = &mut self.output.plan.surfaces;
@@ -97,6 +114,8 @@ impl Planner {
             + size_of_val(&plan.uniforms[..])
             + size_of_val(&plan.passes[..])
             + size_of_val(&plan.commands[..])
+            + size_of_val(&plan.steps[..])
+            + size_of_val(&plan.extras[..])
             + size_of_val(&picked[..])
             + spans.len().max(counts.jobs as usize) * size_of::<Span>();
         if self.peak.should_free(bytes) {
@@ -155,6 +174,7 @@ impl Planner {
         scene.store.data.trim(scene.device);
         scene.store.data.clear();
         scene.store.scratch.start_plan();
+        scene.store.scratch_buffers.start_plan();
         copy_previous(frame, scene, &mut output.plan);
         let transients = transient::upload(&frame.recordings, scene.store, scene.device);
         transient::find_starts(&frame.recordings, &mut self.transient_starts);
@@ -167,6 +187,7 @@ impl Planner {
         {
             hosts_counts = is_overlay(&group[0]).then_some(output.counts);
             let first = target(&group[0]);
+            // This also keeps a frame that is drawn again from running its dispatches again.
             if let Some(redrawn) = scene.redrawn
                 && first.surface.is_null()
                 && !first.pictures().any(|each| redrawn.contains(&each))
@@ -233,6 +254,7 @@ fn upload_data(scene: &mut Scene<'_>, output: &mut Output) {
         }
         Err(cause) => {
             for pass in passes {
+                pass.steps.end = pass.steps.start;
                 pass.draws.end = pass.draws.start;
                 pass.textures.end = pass.textures.start;
             }
@@ -254,7 +276,7 @@ fn copy_previous(frame: &Frame, scene: &mut Scene<'_>, plan: &mut Plan) {
             continue;
         }
         if texture.previous.is_none() {
-            let shape = TextureShape { samples: 1, ..texture.stored };
+            let shape = TextureShape { samples: 1, is_storage: false, ..texture.stored };
             texture.previous = scene.device.create_texture(shape).ok();
         }
         plan.copies.extend(texture.previous.map(|copy| (texture.id, copy)));

@@ -10,8 +10,8 @@ use glam::{Affine3A, Mat4, Vec3A, Vec4, Vec4Swizzles};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Effects, Lamp, Light, Scheduling, Settings, State, binding_tree::Node, bindings::Binding,
-    numbering::Bulk, transient::Transient,
+    Effects, Lamp, Light, Operation, Scheduling, Settings, State, binding_tree::Node,
+    bindings::Binding, numbering::Bulk, transient::Transient,
 };
 use crate::{
     abi,
@@ -36,6 +36,8 @@ pub const CLEARS: u32 =
 pub const TARGET_DEPTH_ONLY: u32 = 1 << 31;
 /// A flag of kakan's own targets: its job samples a surface.
 pub const TARGET_SAMPLES_SURFACE: u32 = 1 << 30;
+/// A flag of kakan's: the target may copy from its own picture, which must then be whole before it starts.
+pub const TARGET_STARTS_PASS: u32 = 1 << 29;
 /// Ends a target's list of runs.
 pub const NO_RUN: u32 = u32::MAX;
 
@@ -65,6 +67,7 @@ pub fn affine_of(instance: &[Vec4Bits]) -> Affine3A {
 pub struct Extra {
     pub excerpt: DrawRange,
     pub scheduling: Scheduling,
+    pub operation: Operation,
 }
 
 /// Neighbouring jobs that differ only in their instances.

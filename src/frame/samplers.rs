@@ -60,7 +60,11 @@ impl Request<'_> {
     #[inline(always)]
     pub fn texture_of_state(&self, sampler: Handle) -> Option<TextureUse> {
         match self.recording.binding(self.state, sampler)? {
-            Value::Texture(used) if used.texture != self.material.stand_in => Some(used),
+            Value::Texture(used)
+                if used.texture != self.material.stand_in && used.storage.is_none() =>
+            {
+                Some(used)
+            }
             _ => None,
         }
     }
@@ -77,13 +81,31 @@ impl Request<'_> {
             self.material.textures.iter().find(|own| own.0 == name),
             self.recording.binding(self.state, id),
         ) {
-            (Some(&(_, used)), _) | (None, Some(Value::Texture(used))) => Some(used),
+            (Some(&(_, used)), _)
+            | (None, Some(Value::Texture(used @ TextureUse { storage: None, .. }))) => Some(used),
             _ => None,
         }
     }
 
     /// Adds what each sampler gets to the plan. `None` if there is nothing to sample, as on the null backend.
     pub fn add_textures(
+        &self,
+        program: &Inputs,
+        sources: &mut SamplerSources<'_>,
+        device: &mut dyn Device,
+        plan: &mut Plan,
+    ) -> Result<Option<Sampled>> {
+        let first = plan.textures.len();
+        let sampled = self.push_textures(program, sources, device, plan);
+        // A pass prepares every texture in its range, and a draw that failed may have left a placeholder there.
+        if !matches!(sampled, Ok(Some(_))) {
+            plan.textures.truncate(first);
+        }
+        sampled
+    }
+
+    #[inline(always)]
+    fn push_textures(
         &self,
         program: &Inputs,
         sources: &mut SamplerSources<'_>,

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attached, Effects, Extra, Lamp, Light, LightValues, MatrixBits, NO_RUN, Options, Recording,
-    Run, Scheduling, Settings, State, Target, TransientShape, Value, Vec4Bits, numbering::BulkPart,
-    transient::Transient,
+    Attached, Effects, Extra, Lamp, Light, LightValues, MatrixBits, NO_RUN, Operation, Options,
+    Recording, Run, Scheduling, Settings, State, Target, TransientShape, Value, Vec4Bits,
+    numbering::BulkPart, transient::Transient,
 };
 use crate::{
     abi,
@@ -79,6 +79,8 @@ pub struct SavedJobs {
     excerpt: DrawRange,
     #[serde(rename = "terms")]
     scheduling: Scheduling,
+    #[serde(default)]
+    operation: Operation,
     value_count: u32,
     /// For each job, its transform's four columns of three floats, and then its values. A job with no values
     /// is white.
@@ -152,13 +154,14 @@ impl<'a> Saver<'a> {
     }
 
     pub fn jobs(&mut self, run: &Run) -> Result<SavedJobs> {
-        let Extra { excerpt, scheduling } = *self.recording.extra(run);
+        let Extra { excerpt, scheduling, operation } = *self.recording.extra(run);
         Ok(SavedJobs {
             visual: run.visual,
             state: self.state(run.state)?,
             sort_key: f32::from_bits(run.key),
             excerpt,
             scheduling,
+            operation,
             value_count: run.size - 3,
             instances: Bytes::of(self.recording.instances_of(run))?,
             bulks: try_collect_checked(self.recording.bulks_in(run).map(Ok))?,
@@ -284,7 +287,12 @@ impl Loader {
 
     /// Appends the instances, and gives their run, which is in no target yet.
     pub fn jobs(&mut self, saved: &SavedJobs) -> Result<Run> {
-        let SavedJobs { visual, state, sort_key, excerpt, scheduling, value_count, .. } = *saved;
+        let SavedJobs {
+            visual, state, sort_key, excerpt, scheduling, operation, value_count, ..
+        } = *saved;
+        if let Operation::Buffers(buffers) = operation {
+            buffers.check()?;
+        }
         let instances = items::<Vec4Bits>(&saved.instances, "instances")?;
         let first = self.recording.instances.len();
         ensure!(
@@ -305,7 +313,7 @@ impl Loader {
             count: instances.len() as u32 / (3 + value_count),
             size: 3 + value_count,
             key: sort_key.to_bits(),
-            extra: self.recording.add_extra(Extra { excerpt, scheduling }),
+            extra: self.recording.add_extra(Extra { excerpt, scheduling, operation }),
             matrix_step: 0,
             next: NO_RUN,
         };

@@ -12,7 +12,7 @@ use crate::{
     abi::{self, Rect},
     error::abi_enum,
     handle::Handle,
-    resources::{Dynamics, Filter, MipFilter, Raster, Sampling, Wrap},
+    resources::{Blend, Dynamics, Filter, MipFilter, Raster, RasterDetails, Sampling, Wrap},
     shader::UniformType,
 };
 
@@ -40,6 +40,51 @@ pub struct Options {
     /// 1 more than an index into the recording's `lights`, or 0 for none.
     #[serde(default)]
     pub light: u32,
+    /// `None` stands for the default, which nearly all states have, and is quick to compare.
+    #[serde(default)]
+    pub details: Option<Details>,
+}
+
+/// The options that few states set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Details {
+    pub raster: RasterDetails,
+    /// The bits of four floats.
+    pub blend_constant: [u32; 4],
+    pub query: Handle,
+}
+
+impl Details {
+    pub const DEFAULT: Self =
+        Self { raster: RasterDetails::DEFAULT, blend_constant: [0; 4], query: Handle::NULL };
+}
+
+impl Options {
+    pub fn details(&self) -> &Details {
+        self.details.as_ref().unwrap_or(&Details::DEFAULT)
+    }
+
+    pub fn change_details(&mut self, change: impl FnOnce(&mut Details)) {
+        let mut details = *self.details();
+        change(&mut details);
+        self.details = (details != Details::DEFAULT).then_some(details);
+    }
+
+    /// Whether it has this `abi::RASTER_` flag.
+    #[inline]
+    pub fn has_raster_flag(&self, flag: u32) -> bool {
+        self.details.as_ref().is_some_and(|details| details.raster.has(flag))
+    }
+
+    /// Whether its blending lets what is opaque hide what is behind it.
+    #[inline]
+    pub fn covers(&self) -> bool {
+        match self.raster.blend {
+            Blend::Off | Blend::Alpha | Blend::Premultiplied => true,
+            Blend::Add | Blend::Multiply => false,
+            Blend::Custom => self.details().raster.colors[0].covers(),
+        }
+    }
 }
 
 /// A fully resolved state, except for its matrix and its row of values, which change far more often.
@@ -68,11 +113,12 @@ impl Settings {
             components: abi::COMPONENTS_ALL,
             order: Order::Recorded,
             raster: Raster::DEFAULT,
-            dynamics: Dynamics { stencil_reference: 0, depth_bias: [0; 2] },
+            dynamics: Dynamics { stencil_reference: 0, back_reference: None, depth_bias: [0; 2] },
             scissor: None,
             viewport: Rect { x: 0, y: 0, width: 0, height: 0 },
             keeps_matrix: false,
             light: 0,
+            details: None,
         },
         view: 0,
         projection: 0,
@@ -99,11 +145,15 @@ impl Settings {
     }
 }
 
+/// A texture or a buffer, as a state gives it to shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TextureUse {
     pub texture: Handle,
     pub sampling: Sampling,
     pub previous_frame: bool,
+    /// Set for storage, which a compute shader may write: the mip of an image, or 0 for a buffer.
+    #[serde(default)]
+    pub storage: Option<u8>,
 }
 
 /// What a state binds to a name. `W` holds the uniform's words.
@@ -149,6 +199,14 @@ impl TextureUse {
             anisotropy: 4,
             ..Sampling::plain(Filter::Linear)
         };
-        Self { texture, sampling, previous_frame: false }
+        Self::sampled(texture, sampling)
+    }
+
+    pub fn sampled(texture: Handle, sampling: Sampling) -> Self {
+        Self { texture, sampling, previous_frame: false, storage: None }
+    }
+
+    pub fn storage(resource: Handle, mip: u8) -> Self {
+        Self { storage: Some(mip), ..Self::sampled(resource, Sampling::plain(Filter::Nearest)) }
     }
 }

@@ -33,8 +33,14 @@ pub fn pipeline_desc(
     attachments: Attachments,
 ) -> PipelineDesc {
     let topology = Topology::Triangles;
-    let state =
-        PipelineState { topology, raster, attachments, has_depth_bias: false, instance_size: 4 };
+    let state = PipelineState {
+        topology,
+        raster,
+        details: None,
+        attachments,
+        has_depth_bias: false,
+        instance_size: 4,
+    };
     let position = Input { per_instance: false, format: AttributeFormat::Float2, offset: 0 };
     let inputs = vec![position; interface.attributes.len()];
     PipelineDesc { program, state, inputs, vertex_stride: 8 }
@@ -45,6 +51,7 @@ pub fn draw(pipeline: PipelineId, triangle: BufferId, size: (u32, u32)) -> Draw 
     Draw {
         keeps_state: false,
         commands: 0..0,
+        extra: 0,
         pipeline,
         dynamics: Dynamics::default(),
         elements: Elements {

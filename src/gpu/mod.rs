@@ -6,6 +6,7 @@ mod framebuffers;
 mod fullscreen;
 #[cfg(feature = "gl")]
 mod gl;
+mod measurements;
 mod null;
 mod options;
 pub mod samples;
@@ -15,6 +16,7 @@ mod slots;
 mod vulkan;
 mod watched;
 
+pub use measurements::Measurements;
 pub use options::{GlHost, GlLoader, Host, Options, VulkanHost};
 pub use watched::{CheckedBackend, Fault};
 
@@ -24,7 +26,8 @@ use crate::{
     frame::{Attachment, FillInstances, Plan},
     os::window::{Feedback, Present, Sighting},
     resources::{
-        BackendKind, Capabilities, Device, Format, ProgramId, ReadId, SurfaceId, TextureId,
+        BackendKind, BufferId, BufferPart, Capabilities, Device, Format, ProgramId, ReadId,
+        SurfaceId, TextureId,
     },
     shader::{ClipDepth, Interface, Source, Variant},
 };
@@ -117,6 +120,13 @@ pub trait Backend: Device + Send {
 
     /// Starts copying a colour picture that has pixels to where the CPU can see it.
     fn start_read(&mut self, picture: Picture) -> Result<ReadId>;
+
+    /// Like [`Backend::start_read`], for some bytes of a buffer of `BufferUsage::Storage`. They come as one row of R8.
+    fn start_buffer_read(&mut self, buffer: BufferId, part: BufferPart) -> Result<ReadId>;
+
+    /// Gives the results of the oldest plan that has measured anything, once only. Without `wait`, it returns
+    /// false while the GPU has not finished that plan.
+    fn take_measurements(&mut self, wait: bool, into: &mut Measurements) -> Result<bool>;
 
     /// Gives the picture's rows once only, from the top and with no padding, in a format that holds them
     /// exactly. Without `wait`, it gives `None` while the GPU is still copying.

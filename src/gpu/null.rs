@@ -1,12 +1,12 @@
 //! A backend that checks, plans and counts like the others, but draws nothing.
 
-use super::{Backend, Counters, Picture, slots::Slots};
+use super::{Backend, Counters, Measurements, Picture, measurements::Tally, slots::Slots};
 use crate::{
     abi::{self, Rect},
     error::Result,
     frame::{FillInstances, Plan},
     peak::Peak,
-    resources::*,
+    resources::{BufferPart, MAX_BUFFER_BYTES, *},
     shader::{Interface, Source, Variant},
 };
 
@@ -19,6 +19,9 @@ pub struct Null {
     counters: Counters,
     instances: Vec<[u32; 4]>,
     instance_peak: Peak,
+    /// Of the last plan that has measured anything, and whether that is still to be taken.
+    tally: Tally,
+    has_measured: bool,
 }
 
 impl Null {
@@ -53,6 +56,7 @@ impl Null {
             max_index: u32::MAX,
             max_attributes: 16,
             max_samplers: 16,
+            max_buffer_size: MAX_BUFFER_BYTES,
             max_joints: MAX_JOINTS,
             has_base_vertex: true,
             has_srgb_views: true,
@@ -67,6 +71,8 @@ impl Null {
             counters: Counters::default(),
             instances: Vec::new(),
             instance_peak: Peak::default(),
+            tally: Tally::default(),
+            has_measured: false,
         }
     }
 
@@ -167,6 +173,15 @@ impl Backend for Null {
         self.instance_peak.note(plan.instance_len * 16);
         self.instance_peak.resize(&mut self.instances, plan.instance_len)?;
         fill(&mut self.instances);
+        if Tally::is_needed(plan) {
+            self.tally.start(plan)?;
+            let targets = plan.labels.iter().map(|each| &each.1);
+            for label in plan.passes.iter().map(|pass| &pass.label).chain(targets).chain([&[0; 64]])
+            {
+                self.tally.stamp(label);
+            }
+            self.has_measured = true;
+        }
         Ok(plan.draws.len() as u32)
     }
 
@@ -176,6 +191,18 @@ impl Backend for Null {
 
     fn start_read(&mut self, _: Picture) -> Result<ReadId> {
         Ok(ReadId(self.add(0, 0)?))
+    }
+
+    fn start_buffer_read(&mut self, _: BufferId, _: BufferPart) -> Result<ReadId> {
+        Ok(ReadId(self.add(0, 0)?))
+    }
+
+    /// Nothing is seen, and nothing takes time.
+    fn take_measurements(&mut self, _: bool, into: &mut Measurements) -> Result<bool> {
+        if !std::mem::take(&mut self.has_measured) {
+            return Ok(false);
+        }
+        self.tally.deliver(|_| 0, |_| 0, into).map(|()| true)
     }
 
     /// The caller reads an empty list of pixels as all zeros.

@@ -4,7 +4,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::{
-    Backend, Counters, KeptGlObjects, Picture,
+    Backend, Counters, KeptGlObjects, Measurements, Picture,
     ending::{self, BackendGuard},
     samples::{Aspect, DepthPlanes},
 };
@@ -16,7 +16,7 @@ use crate::{
         thread::lock,
         window::{Feedback, Present, Sighting},
     },
-    resources::*,
+    resources::{BufferPart, *},
     shader::{Interface, Source, Variant},
 };
 
@@ -171,6 +171,7 @@ impl Backend for CheckedBackend {
         fn wait_until_seen(surface: SurfaceId, which: Present) -> Result<Sighting>;
         fn flush() -> Result<()>;
         fn start_read(picture: Picture) -> Result<ReadId>;
+        fn start_buffer_read(buffer: BufferId, part: BufferPart) -> Result<ReadId>;
         fn finish_read(read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>>;
         fn read_plane(picture: Picture, aspect: Aspect) -> Result<Option<Vec<u8>>>;
         fn write_depth(to: Attachment, planes: &DepthPlanes<'_>) -> Result<()>;
@@ -221,6 +222,13 @@ impl Backend for CheckedBackend {
             ending::add_exit_handler();
         }
         calls
+    }
+
+    /// It is asked in every frame, mostly for nothing, so no injected fault counts it.
+    fn take_measurements(&mut self, wait: bool, into: &mut Measurements) -> Result<bool> {
+        self.check()?;
+        let taken = self.inner.take_measurements(wait, into);
+        self.remember_loss(taken)
     }
 
     fn time_next(&mut self) {

@@ -58,6 +58,8 @@ pub struct Capabilities {
     /// The limit on the attributes of the mesh and of the instance together.
     pub max_attributes: usize,
     pub max_samplers: usize,
+    /// In bytes, of a buffer that shaders read.
+    pub max_buffer_size: u32,
     /// How many skinning matrices fit beside a shader's own uniforms: a multiple of [`JOINT_STEP`].
     pub max_joints: usize,
     /// Whether a draw can have a base vertex, and a first instance, with no rebinding.
@@ -94,7 +96,7 @@ pub const JOINT_STEP: usize = 16;
 /// So many joints take 12 of the 16 KiB that Vulkan promises for a uniform block.
 pub const MAX_JOINTS: usize = 256;
 
-pub const ALL_FEATURES: u32 = crate::abi::FEATURE_UNIFORM_BLOCKS * 2 - 1;
+pub const ALL_FEATURES: u32 = crate::abi::FEATURE_BUFFERS_IN_DRAWS * 2 - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferId(pub usize);
@@ -124,6 +126,8 @@ pub enum BufferUsage {
     Vertices,
     Indices,
     Instances,
+    /// For shaders to read and write, and for all of the above and the arguments of indirect calls.
+    Storage,
 }
 
 /// All arguments are checked already, so a device reports only what cannot be foreseen. Calls take

@@ -1,6 +1,8 @@
 //! Resources, described without reference to a backend, and the render thread's store of them.
 
 mod area;
+mod blending;
+mod buffer;
 mod centered_box;
 mod data_texture;
 mod device;
@@ -12,6 +14,7 @@ mod names;
 mod payload;
 mod pipeline;
 mod programs;
+mod required;
 mod rows;
 mod sampling;
 mod scratch_textures;
@@ -24,6 +27,8 @@ mod texture;
 mod warnings;
 
 pub use area::{check_area, has_pixels, intersect, union, whole};
+pub use blending::*;
+pub use buffer::*;
 pub use centered_box::{CenteredBox, ROUNDING};
 pub use data_texture::DataTexture;
 pub use device::*;
@@ -34,6 +39,7 @@ pub use names::{Names, Standard};
 pub use payload::Payload;
 pub use pipeline::*;
 pub use programs::{Inputs, LightInput, UniformSource};
+pub(crate) use required::require;
 pub use rows::{Rows, paste};
 pub use sampling::*;
 pub use scratch_textures::ScratchTextures;

@@ -1,8 +1,8 @@
-//! Textures, meshes, shaders and surfaces, as any device can create them.
+//! Textures, meshes, shaders, surfaces and buffers, as any device can create them.
 
 use serde::{Deserialize, Serialize};
 
-use super::{BackendKind, Capabilities, MeshData, Native, SurfaceShape, TextureShape};
+use super::{BackendKind, BufferData, Capabilities, MeshData, Native, SurfaceShape, TextureShape};
 use crate::{
     bytes::Bytes,
     error::{Result, ensure},
@@ -17,6 +17,7 @@ pub enum Payload {
     Mesh(MeshData),
     Shader(Source),
     Surface(SurfaceShape),
+    Buffer(BufferData),
 }
 
 impl Payload {
@@ -28,6 +29,7 @@ impl Payload {
         match self {
             Self::Mesh(data) => data.bytes(),
             Self::Shader(source) => source.bytes(),
+            Self::Buffer(data) => data.bytes.len(),
             _ => self.pixels().map_or(0, <[u8]>::len),
         }
     }
@@ -57,6 +59,7 @@ impl Payload {
             }
             Self::Mesh(data) => data.check(),
             Self::Shader(source) => source.check(),
+            Self::Buffer(data) => data.check(),
             Self::Surface(_) => Ok(()),
         }
     }
@@ -66,7 +69,9 @@ impl Payload {
             Self::Texture { shape, .. } => shape.stored_on(device).map(drop),
             Self::Borrowed { shape, native } => check_borrowed(shape, native, device),
             Self::Surface(shape) => shape.check(device),
-            Self::Mesh(_) | Self::Shader(_) => Ok(()),
+            Self::Buffer(data) => data.check_for(device),
+            Self::Shader(source) => source.check_for(device.features),
+            Self::Mesh(_) => Ok(()),
         }
     }
 }

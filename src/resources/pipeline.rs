@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AttributeFormat, Format, ProgramId, Topology};
-use crate::error::abi_enum;
+use super::{AttributeFormat, ColorBlend, Format, ProgramId, RasterDetails, Topology};
+use crate::{abi, error::abi_enum};
 
 abi_enum!(Blend {
     Off = BLEND_OFF,
@@ -11,30 +11,8 @@ abi_enum!(Blend {
     Premultiplied = BLEND_PREMULTIPLIED,
     Add = BLEND_ADD,
     Multiply = BLEND_MULTIPLY,
+    Custom = BLEND_CUSTOM,
 });
-
-#[derive(Clone, Copy, Debug)]
-pub enum Factor {
-    Zero,
-    One,
-    SourceAlpha,
-    OneMinusSourceAlpha,
-    DestinationColor,
-}
-
-impl Blend {
-    /// The source's and the destination's factors, for colour and then for alpha.
-    pub fn factors(self) -> Option<[Factor; 4]> {
-        use Factor::{DestinationColor, One, OneMinusSourceAlpha, SourceAlpha, Zero};
-        match self {
-            Self::Off => None,
-            Self::Alpha => Some([SourceAlpha, OneMinusSourceAlpha, One, OneMinusSourceAlpha]),
-            Self::Premultiplied => Some([One, OneMinusSourceAlpha, One, OneMinusSourceAlpha]),
-            Self::Add => Some([SourceAlpha, One, Zero, One]),
-            Self::Multiply => Some([DestinationColor, Zero, Zero, One]),
-        }
-    }
-}
 
 abi_enum!(DepthTest {
     LessEqual = DEPTH_TEST_LESS_EQUAL,
@@ -91,6 +69,9 @@ pub struct Stencil {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dynamics {
     pub stencil_reference: u8,
+    /// For clockwise triangles, if they have a test of their own.
+    #[serde(default)]
+    pub back_reference: Option<u8>,
     /// The bits of the constant and of the slope's factor.
     pub depth_bias: [u32; 2],
 }
@@ -107,6 +88,9 @@ pub struct Raster {
 }
 
 impl Raster {
+    pub const KEEP_ALL: u8 =
+        (abi::KEEP_RED | abi::KEEP_GREEN | abi::KEEP_BLUE | abi::KEEP_ALPHA) as u8;
+
     pub const DEFAULT: Self = Self {
         blend: Blend::Off,
         depth_test: DepthTest::LessEqual,
@@ -141,10 +125,43 @@ impl Attachments {
 pub struct PipelineState {
     pub topology: Topology,
     pub raster: Raster,
+    pub details: Option<RasterDetails>,
     pub attachments: Attachments,
     pub has_depth_bias: bool,
     /// In vec4. The program may read less of each instance.
     pub instance_size: u32,
+}
+
+impl PipelineState {
+    /// How the colour at this index is written. Integers are never blended.
+    pub fn color_blend(&self, index: usize) -> ColorBlend {
+        let own = match &self.details {
+            Some(details) if self.raster.blend == Blend::Custom => details.colors[index],
+            _ => ColorBlend::of_preset(self.raster.blend),
+        };
+        let is_integer = self.attachments.colors[index].is_some_and(Format::is_integer);
+        let color_mask = own.color_mask | self.raster.color_mask;
+        ColorBlend { color_mask, ..if is_integer { ColorBlend::OFF } else { own } }
+    }
+
+    /// For counter-clockwise triangles, and for clockwise ones.
+    pub fn stencils(&self) -> [Stencil; 2] {
+        let front = self.raster.stencil;
+        [front, self.details.and_then(|details| details.back_stencil).unwrap_or(front)]
+    }
+
+    /// Whether this `abi::RASTER_` flag is in effect. With one sample, only Vulkan would apply alpha to coverage.
+    pub fn has(&self, flag: u32) -> bool {
+        self.details.is_some_and(|details| details.has(flag))
+            && (flag != abi::RASTER_ALPHA_TO_COVERAGE || self.attachments.samples > 1)
+    }
+}
+
+impl Dynamics {
+    /// In the order of [`PipelineState::stencils`].
+    pub fn stencil_references(&self) -> [u8; 2] {
+        [self.stencil_reference, self.back_reference.unwrap_or(self.stencil_reference)]
+    }
 }
 
 /// Where one of a program's attributes comes from.

@@ -14,7 +14,7 @@ use crate::{
     handle::Handle,
     shader::{
         INDEX_ATTRIBUTE, INSTANCE_ATTRIBUTES, JOINT_ATTRIBUTE, Numbers, SamplerShape, SamplerType,
-        Source, UniformBlock, UniformSlot, UniformType, Variant, color_numbers,
+        Source, StorageSlot, UniformBlock, UniformSlot, UniformType, Variant, color_numbers,
         lifting::LIFTED_ATTRIBUTE,
     },
 };
@@ -133,6 +133,8 @@ pub struct Inputs {
     /// The values that uniforms have unless the state sets them, each with its index in `uniforms`.
     pub initialisers: Vec<(usize, Vec<u32>)>,
     pub blocks: Vec<BlockInput>,
+    /// Its buffers and images, each with the id of its name.
+    pub storage: Vec<(StorageSlot, Handle)>,
     pub samplers: Vec<(String, SamplerType, Handle)>,
     pub color_sampler: Option<ColorSampler>,
     /// A bit for each sampler that has a [`UniformSource::IsLinear`], and so takes linear light as well as sRGB.
@@ -151,7 +153,7 @@ pub struct Inputs {
 }
 
 pub struct Program {
-    pub(super) id: ProgramId,
+    pub id: ProgramId,
     pub(super) attributes: Vec<(String, UniformType)>,
     pipelines: Vec<(PipelineState, Arc<VertexLayout>, Result<PipelineId>)>,
     pub inputs: Arc<Inputs>,
@@ -262,6 +264,9 @@ impl Program {
             let carries_index = source.carries_index(variant);
             let inputs = Arc::new(Inputs {
                 initialisers,
+                storage: (interface.storage.into_iter())
+                    .map(|slot| names.intern(&slot.name).map(|id| (slot, id)))
+                    .collect::<Result<_>>()?,
                 blocks,
                 uniforms: uniforms.collect::<Result<_>>()?,
                 samplers: samplers.collect::<Result<_>>()?,
@@ -340,7 +345,18 @@ fn check_features(source: &Source, colors: &[Numbers], device: &Capabilities) ->
         );
         Ok(())
     };
+    source.check_for(device.features)?;
     let words = source.needed_words();
+    if !source.is_compute
+        && words.contains("buffer")
+        && let Some(slot) = source.storage().map_err(|error| source.locate(error))?.first()
+    {
+        require(
+            &format!("the buffer `{}`", slot.name),
+            "BUFFERS_IN_DRAWS",
+            abi::FEATURE_BUFFERS_IN_DRAWS,
+        )?;
+    }
     for kind in SamplerType::all().filter(|kind| words.contains(kind.name())) {
         let what = format!("{} {kind}", if kind.numbers() == Numbers::Signed { "an" } else { "a" });
         if kind.numbers() != Numbers::Float {

@@ -6,7 +6,7 @@ use super::{Capabilities, DepthTest, Format, TextureKind, TextureShape};
 use crate::{
     abi,
     error::{Result, abi_enum, ensure},
-    shader::{Numbers, SamplerShape, SamplerType},
+    shader::{Numbers, SamplerType},
 };
 
 pub const MAX_ANISOTROPY: u32 = 16;
@@ -94,24 +94,14 @@ impl Sampling {
     ) -> Result<Self> {
         let format = shape.format;
         let is_shadow = sampler.is_shadow();
-        let kind = match sampler.shape() {
-            SamplerShape::Flat => TextureKind::Flat,
-            SamplerShape::Cube => TextureKind::Cube,
-            SamplerShape::Array => TextureKind::Array,
-            SamplerShape::Volume => TextureKind::Volume,
-        };
+        let kind = TextureKind::of(sampler.shape());
         ensure!(
             kind == shape.kind
                 && sampler.numbers() == numbers_of(format)
                 && (!is_shadow || format.is_depth()),
             UniformType,
             "it is a {sampler}, but is given {} of {format}",
-            match shape.kind {
-                TextureKind::Flat => "a 2D texture",
-                TextureKind::Cube => "a cube",
-                TextureKind::Array => "an array",
-                TextureKind::Volume => "a 3D texture",
-            }
+            shape.kind
         );
         ensure!(
             device.formats.sampled.has(format),

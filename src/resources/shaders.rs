@@ -10,7 +10,7 @@ use crate::{
     error::{Code, Result, error},
     handle::Handle,
     shader::{
-        self, ALL_COMPONENTS, ClipDepth, Numbering, Source, UniformType, Variant,
+        self, ALL_COMPONENTS, ClipDepth, Numbering, Source, StorageKind, UniformType, Variant,
         lifting::{self, Liftable},
     },
 };
@@ -94,6 +94,7 @@ impl Shader {
         let full = Variant { components: ALL_COMPONENTS, clip_depth, ..Variant::PLAIN };
         // What the old source never tested tells nothing of the meshes in use.
         let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
+        let old = old.filter(|old| old.is_compute() == self.is_compute());
         let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
         let mut variants = [full]
             .into_iter()
@@ -116,6 +117,7 @@ impl Shader {
         names: &Names,
         wanted: Variant,
     ) -> Result<&mut Program> {
+        let wanted = if self.is_compute() { Variant { components: 0, ..wanted } } else { wanted };
         let light = if self.has_lighting { wanted.light } else { 0 };
         let numbering =
             if self.reads_instance_index { wanted.numbering } else { Numbering::Carried };
@@ -131,6 +133,10 @@ impl Shader {
             self.programs.push((variant, program));
         }
         self.programs[at].1.as_mut().map_err(|error| error.clone())
+    }
+
+    pub fn is_compute(&self) -> bool {
+        self.source.is_compute
     }
 
     /// Whether it can be drawn into a shadow map.
@@ -193,7 +199,9 @@ impl Shader {
 
     fn find_liftable(&mut self, device: &dyn Device, names: &Names) {
         let device = device.capabilities();
-        let Some(inputs) = self.full_inputs().filter(|_| device.has(abi::FEATURE_INSTANCING))
+        let Some(inputs) = self
+            .full_inputs()
+            .filter(|_| device.has(abi::FEATURE_INSTANCING) && !self.is_compute())
         else {
             return;
         };
@@ -282,9 +290,16 @@ impl Shader {
             .samplers
             .iter()
             .map(|(name, kind, _)| variable(abi::VARIABLE_SAMPLER, name, *kind as u32, 1));
+        let storage = program.inputs.storage.iter().map(|(slot, _)| match slot.kind {
+            StorageKind::Buffer { .. } => variable(abi::VARIABLE_BUFFER, &slot.name, 0, 1),
+            StorageKind::Image { format, .. } => {
+                variable(abi::VARIABLE_IMAGE, &slot.name, format as u32, 1)
+            }
+        });
         let mut all: Vec<Variable> = attributes
             .chain(uniforms)
             .chain(samplers)
+            .chain(storage)
             .filter(|each| !each.name.starts_with("kakan_"))
             .collect();
         all.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));

@@ -1,11 +1,11 @@
-//! The render thread's side of textures, meshes, shaders and surfaces.
+//! The render thread's side of textures, meshes, shaders, surfaces and buffers.
 
 use std::sync::Arc;
 
 use super::{
-    BufferUsage, BuiltInShader, DataTexture, Device, Geometry, Level, MeshData, MeshPart, Names,
-    Object, Payload, Scratch, ScratchTextures, Shader, SharedBuffers, SurfaceId, SurfaceShape,
-    Texture, TextureId, VertexLayout, Warnings,
+    Buffer, BufferUsage, BuiltInShader, DataTexture, Device, Geometry, Level, MeshData, MeshPart,
+    Names, Object, Payload, Scratch, ScratchBuffers, ScratchTextures, Shader, SharedBuffers,
+    SurfaceId, SurfaceShape, Texture, TextureId, VertexLayout, Warnings,
 };
 use crate::{
     abi::Rect,
@@ -110,6 +110,7 @@ pub struct Store {
     pub meshes: Entries<Geometry>,
     pub surfaces: Entries<Surface>,
     pub shaders: Entries<Shader>,
+    pub buffers: Entries<Buffer>,
     pub built_in_shaders: BuiltInShaders,
     /// For the vertices and for the indices of small meshes, unless each is to have buffers of its own.
     shared_buffers: Option<[SharedBuffers; 2]>,
@@ -119,6 +120,7 @@ pub struct Store {
     pub transients: [Scratch; 2],
     pub data: DataTexture,
     pub scratch: ScratchTextures,
+    pub scratch_buffers: ScratchBuffers,
     pub warnings: Warnings,
     /// Textures whose premultiplied copies the plan that is being built samples, and must first draw.
     pub to_premultiply: Vec<Handle>,
@@ -163,11 +165,13 @@ impl Store {
             meshes: Entries::default(),
             surfaces: Entries::default(),
             shaders: Entries::default(),
+            buffers: Entries::default(),
             built_in_shaders: BuiltInShaders { all: Vec::new(), lighting },
             layouts: Default::default(),
             transients: Default::default(),
             data: DataTexture::default(),
             scratch: ScratchTextures::default(),
+            scratch_buffers: ScratchBuffers::default(),
             warnings: Warnings::default(),
             to_premultiply: Vec::new(),
             fullscreen_triangle: None,
@@ -214,6 +218,11 @@ impl Store {
                 let shader = shader.compiled(device, &self.names, self.clip_depth, None);
                 self.shaders.insert(handle, label, shader)
             }
+            Payload::Buffer(data) => {
+                let buffer = Buffer::new(device, data)
+                    .inspect(|made| device.label(Object::Buffer(made.id), label));
+                self.buffers.insert(handle, label, buffer)
+            }
             Payload::Surface(shape) => {
                 let id =
                     shape.check(device.capabilities()).and_then(|()| device.create_surface(shape));
@@ -235,6 +244,7 @@ impl Store {
             Some(Kind::Mesh) => self.meshes.reserve(handle),
             Some(Kind::Shader) => self.shaders.reserve(handle),
             Some(Kind::Surface) => self.surfaces.reserve(handle),
+            Some(Kind::Buffer) => self.buffers.reserve(handle),
             _ => Ok(()),
         }
     }
@@ -294,6 +304,7 @@ impl Store {
             || self.meshes.is_ready(handle)
             || self.shaders.is_ready(handle)
             || self.surfaces.is_ready(handle)
+            || self.buffers.is_ready(handle)
     }
 
     pub fn labelled(&self, handle: Handle) -> Labelled<'_> {
@@ -301,6 +312,7 @@ impl Store {
             Some(Kind::Texture) => self.textures.labelled(handle),
             Some(Kind::Shader) => self.shaders.labelled(handle),
             Some(Kind::Surface) => self.surfaces.labelled(handle),
+            Some(Kind::Buffer) => self.buffers.labelled(handle),
             _ => self.meshes.labelled(handle),
         }
     }
@@ -389,6 +401,8 @@ impl Store {
             }
         } else if let Some(shader) = self.shaders.remove(handle) {
             shader.destroy(device);
+        } else if let Some(buffer) = self.buffers.remove(handle) {
+            device.destroy(Object::Buffer(buffer.id));
         } else if let Some(mut surface) = self.surfaces.remove(handle) {
             surface.drop_previous(device);
             device.destroy(Object::Surface(surface.id));

@@ -1,12 +1,15 @@
 //! What a texture is like, whatever the device.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Capabilities, Format, check_area};
+use super::{Capabilities, Format, check_area, require};
 use crate::{
     abi::{self, Rect},
     error::{Result, abi_enum, ensure, error},
     pixels::{Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
+    shader::{IMAGE_FORMATS, SamplerShape},
 };
 
 const MAX_TEXTURE_BYTES: u64 = 2 << 30;
@@ -17,6 +20,29 @@ abi_enum!(TextureKind {
     Array = TEXTURE_KIND_ARRAY,
     Volume = TEXTURE_KIND_3D,
 });
+
+impl TextureKind {
+    /// The kind that a sampler or an image of this shape takes.
+    pub fn of(shape: SamplerShape) -> Self {
+        match shape {
+            SamplerShape::Flat => Self::Flat,
+            SamplerShape::Cube => Self::Cube,
+            SamplerShape::Array => Self::Array,
+            SamplerShape::Volume => Self::Volume,
+        }
+    }
+}
+
+impl fmt::Display for TextureKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Flat => "a 2D texture",
+            Self::Cube => "a cube",
+            Self::Array => "an array",
+            Self::Volume => "a 3D texture",
+        })
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TextureShape {
@@ -44,6 +70,9 @@ pub struct TextureShape {
     /// Whether its depth, stencil and separate samples last only for a frame.
     #[serde(default)]
     pub is_transient: bool,
+    /// Whether compute shaders can write it. It is then a target too.
+    #[serde(default)]
+    pub is_storage: bool,
 }
 
 /// One picture of a texture.
@@ -110,6 +139,7 @@ impl TextureShape {
             is_premultiplied: false,
             has_srgb_view: false,
             is_transient: false,
+            is_storage: false,
         }
     }
 
@@ -209,6 +239,16 @@ impl TextureShape {
             "format is {format}, which can be no target and have no mips generated"
         );
         ensure!(
+            !self.is_storage || (self.is_target && samples == 1 && !self.is_bottom_up),
+            InvalidValue,
+            "KAKAN_TEXTURE_STORAGE is only for a texture of one sample whose top row comes first"
+        );
+        ensure!(
+            !self.is_storage || IMAGE_FORMATS.iter().any(|each| each.1 == format),
+            Unsupported,
+            "format is {format}, which compute shaders cannot write on every device"
+        );
+        ensure!(
             !format.is_integer() || (samples == 1 && !self.generates_mips),
             InvalidValue,
             "format is {format}, whose numbers cannot be averaged, so it has one sample and no mips generated"
@@ -249,6 +289,9 @@ impl TextureShape {
     pub fn stored_on(&self, device: &Capabilities) -> Result<Self> {
         let format = self.format;
         check_image(self.size, self.samples, device)?;
+        if self.is_storage {
+            require!(device.features, FEATURE_COMPUTE, "KAKAN_TEXTURE_STORAGE");
+        }
         self.check_kind(device)?;
         ensure!(
             !format.is_integer() || device.has(abi::FEATURE_INTEGER_TEXTURES),

@@ -1,15 +1,16 @@
 //! Puts together a stage for one backend: its header, the prelude, the host's source and `main`.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Numbering, Numbers, Role, Skinning,
-    Source, Stage, Variant, casting,
+    COMPONENTS, ClipDepth, InstanceSource, JOINTS_IN_ROW, LIGHTING_MARK, Numbering, Numbers, Role,
+    Skinning, Source, Stage, Variant, casting,
     modern::Output,
     precision,
     rewrite::{FLIPPED_TEXTURE_2D, Rewriter},
+    subscripts,
     tokens::identifiers,
     uniform_blocks::LAYOUT_MACRO,
 };
@@ -113,11 +114,13 @@ fn header(
     mut extensions: Vec<&str>,
     names: &FxHashSet<&str>,
     colors: u8,
+    has_storage: bool,
 ) -> String {
     let mut out = String::from(match dialect {
         Dialect::Vulkan => "#version 450\n",
+        Dialect::Glsl330 if has_storage => "#version 430\n",
         Dialect::Glsl330 => "#version 330\n",
-        Dialect::Es300 if converts_implicitly => "#version 310 es\n",
+        Dialect::Es300 if converts_implicitly || has_storage => "#version 310 es\n",
         Dialect::Es300 => "#version 300 es\n",
         Dialect::Glsl120 => "#version 120\n",
         Dialect::Es100 => "#version 100\n",
@@ -256,16 +259,30 @@ pub fn translate(
 ) -> Result<String> {
     let dialect = flavor.dialect;
     let source = source.without_varying_blocks()?;
+    // The bindings must not depend on what a variant leaves out.
+    let storage = if dialect.is_modern() { source.storage()? } else { Vec::new() };
     let source = &*source.for_variant(variant);
-    let mut names = identifiers(source.text(stage));
+    let has_storage = source.is_compute || !storage.is_empty();
+    let text = if has_storage {
+        source.with_bindings(stage, &storage, dialect)?.into()
+    } else {
+        Cow::Borrowed(source.text(stage))
+    };
+    let mut names = identifiers(&text);
     let lighting = if names.contains(LIGHTING_MARK) { source.lighting } else { "" };
     names.extend(identifiers(lighting));
-    let mut body = Rewriter::new(source.text(stage), stage, flavor);
+    let mut body = Rewriter::new(&text, stage, flavor);
+    body.has_storage = has_storage;
+    body.is_modern = source.is_compute;
     if !names.contains("main") {
         let end = source.text(stage).lines().count() + 1;
         return Err(error!(Shader, "{stage}, line {end}: it ends with no function `main`"));
     }
-    let mut out = header(flavor, stage, body.take_directives()?, &names, variant.colors);
+    let mut out =
+        header(flavor, stage, body.take_directives()?, &names, variant.colors, has_storage);
+    if has_storage {
+        out += subscripts::WITHIN;
+    }
     let mut outputs = if body.is_modern { body.take_interface()? } else { Vec::new() };
     outputs.iter_mut().for_each(|output| output.name = body.renamed(&output.name));
     body.wraps_outputs = stage == Stage::Fragment
@@ -305,6 +322,9 @@ pub fn translate(
                 "int kakan_zero() { return 0; }\n#define KAKAN_INSTANCE_ID kakan_zero()\n"
             }
         };
+    }
+    if source.is_compute || variant.instances == InstanceSource::Job {
+        out += "#define KAKAN_ONE_INSTANCE\n";
     }
     out += &format!("#define KAKAN_BATCH {}\n", flavor.batch);
     let options = (0..u8::BITS).filter(|bit| variant.options >> bit & 1 != 0);
@@ -360,7 +380,9 @@ pub fn translate(
     // Before GLSL 3.30, the number is that of the directive's own line.
     out += if dialect == Dialect::Glsl120 { "#line 0\n" } else { "#line 1\n" };
     body.write(&mut out);
-    if stage == Stage::Vertex {
+    if source.is_compute {
+        out += "\nvoid main() { kakan_main(); }";
+    } else if stage == Stage::Vertex {
         out += &vertex_main(variant, flavor, &names);
     }
     Ok(out + &fragment_main + "\n")

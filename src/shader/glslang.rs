@@ -54,6 +54,10 @@ fn limits() -> sys::glslang_resource_t {
         max_varying_components: 60,
         max_varying_vectors: 15,
         max_draw_buffers: 4,
+        // A device checks these itself.
+        max_compute_work_group_size_x: 1 << 16,
+        max_compute_work_group_size_y: 1 << 16,
+        max_compute_work_group_size_z: 1 << 16,
         min_program_texel_offset: -8,
         max_program_texel_offset: 7,
         limits: sys::glslang_limits_t::default(),
@@ -62,19 +66,17 @@ fn limits() -> sys::glslang_resource_t {
     }
 }
 
-fn sys_stage(stage: Stage) -> sys::glslang_stage_t {
-    match stage {
-        Stage::Vertex => sys::glslang_stage_t::Vertex,
-        Stage::Fragment => sys::glslang_stage_t::Fragment,
-    }
-}
-
-fn parse(stage: Stage, code: &str) -> Result<Owned<sys::glslang_shader_t>> {
+/// `stage` is for messages.
+fn parse(
+    stage: Stage,
+    kind: sys::glslang_stage_t,
+    code: &str,
+) -> Result<Owned<sys::glslang_shader_t>> {
     let code = CString::new(code).map_err(|_| error!(Shader, "{stage} holds a zero byte"))?;
     let limits = limits();
     let input = sys::glslang_input_t {
         language: sys::glslang_source_t::GLSL,
-        stage: sys_stage(stage),
+        stage: kind,
         client: sys::glslang_client_t::Vulkan,
         client_version: sys::glslang_target_client_version_t::Vulkan1_0,
         target_language: sys::glslang_target_language_t::SPIRV,
@@ -135,10 +137,20 @@ pub fn retire() {
     }
 }
 
-/// Compiles and links both stages, and returns their SPIR-V in the same order.
+/// Compiles and links both stages, and returns their SPIR-V in the same order. With no `fragment`, the first
+/// is a compute shader.
 pub fn compile(vertex: &str, fragment: &str) -> Result<[Vec<u32>; 2]> {
     start(vertex.split_whitespace().chain(fragment.split_whitespace()).map(str::len).sum())?;
-    let shaders = [parse(Stage::Vertex, vertex)?, parse(Stage::Fragment, fragment)?];
+    let first = if fragment.is_empty() {
+        sys::glslang_stage_t::Compute
+    } else {
+        sys::glslang_stage_t::Vertex
+    };
+    let second = (!fragment.is_empty()).then_some(sys::glslang_stage_t::Fragment);
+    let mut shaders = vec![parse(Stage::Vertex, first, vertex)?];
+    if let Some(second) = second {
+        shaders.push(parse(Stage::Fragment, second, fragment)?);
+    }
     // SAFETY: each object is alive while it is used, and is dropped before those it refers to.
     unsafe {
         let program = Owned(sys::glslang_program_create(), sys::glslang_program_delete);
@@ -150,7 +162,7 @@ pub fn compile(vertex: &str, fragment: &str) -> Result<[Vec<u32>; 2]> {
             return Err(failure());
         }
         // Plain `map_io` numbers each stage's varyings apart, and silently mismatches them.
-        let resolver = sys::glslang_glsl_resolver_create(program.0, sys_stage(Stage::Vertex));
+        let resolver = sys::glslang_glsl_resolver_create(program.0, first);
         let resolver = Owned(resolver, sys::glslang_glsl_resolver_delete);
         let mapper = Owned(sys::glslang_glsl_mapper_create(), sys::glslang_glsl_mapper_delete);
         if sys::glslang_program_map_io_with_resolver_and_mapper(program.0, resolver.0, mapper.0)
@@ -158,8 +170,9 @@ pub fn compile(vertex: &str, fragment: &str) -> Result<[Vec<u32>; 2]> {
         {
             return Err(failure());
         }
-        Ok([Stage::Vertex, Stage::Fragment].map(|stage| {
-            sys::glslang_program_SPIRV_generate(program.0, sys_stage(stage));
+        Ok([Some(first), second].map(|stage| {
+            let Some(stage) = stage else { return Vec::new() };
+            sys::glslang_program_SPIRV_generate(program.0, stage);
             let mut words = vec![0; sys::glslang_program_SPIRV_get_size(program.0)];
             sys::glslang_program_SPIRV_get(program.0, words.as_mut_ptr());
             words

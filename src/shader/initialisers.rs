@@ -128,7 +128,7 @@ impl Source {
         for stage in [Stage::Vertex, Stage::Fragment] {
             let mut text = Rewriter::new(self.text(stage), stage, &flavor);
             text.take_directives()?;
-            if text.is_modern {
+            if text.is_modern || self.is_compute {
                 // A `layout` has an `=` too.
                 text.take_interface()?;
             }

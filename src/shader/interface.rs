@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::StorageSlot;
 use crate::error::abi_enum;
 
 abi_enum!(UniformType {
@@ -246,4 +247,8 @@ pub struct Interface {
     pub block_words: usize,
     /// How many locations the varyings take in SPIR-V. GL's linker counts for itself.
     pub varyings: u32,
+    pub storage: Vec<StorageSlot>,
+    /// Of a compute program in SPIR-V: the size of a group, and the bytes of its shared variables.
+    pub group_size: [u32; 3],
+    pub shared_size: u32,
 }

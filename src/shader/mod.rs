@@ -17,6 +17,8 @@ mod rewrite;
 mod source;
 #[cfg(feature = "vulkan")]
 mod spirv;
+mod storage;
+mod subscripts;
 mod tokens;
 mod uniform_blocks;
 mod varying_blocks;
@@ -36,6 +38,7 @@ pub use rewrite::{Stage, restore_names};
 pub use source::{Input, MAX_SOURCE_BYTES, Source, SourceDesc};
 #[cfg(feature = "vulkan")]
 pub use spirv::link;
+pub use storage::*;
 
 use crate::{
     abi,
@@ -83,8 +86,23 @@ pub struct Variant {
     pub light: u8,
     pub role: Role,
     pub numbering: Numbering,
+    pub instances: InstanceSource,
     pub clip_depth: ClipDepth,
 }
+
+/// Where a program gets its instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum InstanceSource {
+    /// From the planner, in whatever way the backend has.
+    Merged,
+    /// As attributes, from a buffer that the CPU cannot see.
+    Buffer,
+    /// All have the same, in [`JOB_UNIFORM`]. So it is for every compute shader, whatever its variant says.
+    Job,
+}
+
+/// The job's instance, as an array of vec4.
+pub const JOB_UNIFORM: &str = "kakan_u_job";
 
 /// Where `gl_InstanceID` comes from, in a shader that reads it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -121,6 +139,7 @@ impl Variant {
         light: 0,
         role: Role::Plain,
         numbering: Numbering::Carried,
+        instances: InstanceSource::Merged,
         clip_depth: ClipDepth::MinusOneToOne,
     };
 
@@ -169,7 +188,8 @@ pub const JOINT_ATTRIBUTE: &str = "kakan_i_first_joint";
 pub const JOINTS_IN_ROW: usize = 512;
 
 /// A program for Vulkan. Attribute `i` of the interface has location `i`, the uniform block is
-/// binding 0 of set 0, and sampler `i` is binding `i` of set 1.
+/// binding 0 of set 0, and sampler `i` is binding `i` of set 1. Buffers and images are in
+/// [`STORAGE_SET`]. A compute program has its one stage in `vertex`, and no `fragment`.
 #[cfg(feature = "vulkan")]
 pub struct Spirv {
     pub vertex: Vec<u32>,
@@ -186,14 +206,19 @@ pub fn compile_spirv(
     let flavor = Flavor::of(Dialect::Vulkan);
     let compile = |source: &Source| {
         let vertex = translate(source, Stage::Vertex, variant, &flavor)?;
-        let fragment = translate(source, Stage::Fragment, variant, &flavor)?;
+        let fragment = if source.is_compute {
+            String::new()
+        } else {
+            translate(source, Stage::Fragment, variant, &flavor)?
+        };
         cache::get([&vertex, &fragment], cache_folder, || glslang::compile(&vertex, &fragment))
     };
     let (blocks, [mut vertex, mut fragment]) = match source.block_forms()? {
         Some(forms) => (spirv::blocks(&compile(&forms.laid_out)?)?, compile(&forms.plain)?),
         None => (Vec::new(), compile(source)?),
     };
-    let interface = Interface { blocks, ..link(&mut vertex, &mut fragment)? };
+    let mut interface = Interface { blocks, ..link(&mut vertex, &mut fragment)? };
+    spirv::add_storage([&vertex, &fragment], source.storage()?, &mut interface)?;
     Ok(Spirv { vertex, fragment, interface })
 }
 

@@ -7,7 +7,7 @@
 #else
 #define KAKAN_INSTANCE_SIZE (3 + KAKAN_VALUES)
 #endif
-#if KAKAN_BATCH == 0
+#if KAKAN_BATCH == 0 && !defined(KAKAN_ONE_INSTANCE)
 attribute vec4 kakan_i_place0, kakan_i_place1, kakan_i_place2, kakan_i_value0;
 #if KAKAN_VALUES > 1
 attribute vec4 kakan_i_value1;
@@ -22,11 +22,15 @@ attribute vec4 kakan_i_value3;
 attribute vec4 kakan_i_instance;
 #endif
 #else
+#ifdef KAKAN_ONE_INSTANCE
+uniform vec4 kakan_u_job[KAKAN_INSTANCE_SIZE];
+#define KAKAN_FIELD(at) kakan_u_job[at]
+#elif KAKAN_BATCH > 1
 uniform vec4 kakan_u_instances[KAKAN_BATCH * KAKAN_INSTANCE_SIZE];
-#if KAKAN_BATCH > 1
 attribute float kakan_i_index;
 #define KAKAN_FIELD(at) kakan_u_instances[int(kakan_i_index) * KAKAN_INSTANCE_SIZE + at]
 #else
+uniform vec4 kakan_u_instances[KAKAN_INSTANCE_SIZE];
 #define KAKAN_FIELD(at) kakan_u_instances[at]
 #endif
 #define kakan_i_place0 KAKAN_FIELD(0)

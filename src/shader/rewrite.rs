@@ -28,6 +28,8 @@ const LATER_RESERVED: &str = "atomic_uint barrier bitCount buffer coherent fma f
     precise readonly resource restrict sample sampler samplerShadow shared subpassInput subroutine \
     textureGather writeonly";
 
+/// Those of them that a shader of GLSL 4.30 may still have taken.
+const VULKAN_RESERVED: &str = "sampler samplerShadow subpassInput";
 pub const VARYING_QUALIFIERS: [&str; 6] =
     ["KAKAN_FLAT", "invariant", "centroid", "flat", "smooth", "noperspective"];
 
@@ -86,11 +88,20 @@ pub struct Rewriter<'a> {
     pub is_modern: bool,
     /// Whether the fragment stage's colours go to plain variables, which its real `main` copies.
     pub wraps_outputs: bool,
+    /// Whether the shader is a compute shader or has buffers, and so means the words of GLSL 4.30.
+    pub has_storage: bool,
 }
 
 impl<'a> Rewriter<'a> {
     pub fn new(text: &'a str, stage: Stage, flavor: &'a Flavor) -> Self {
-        Self { stage, flavor, tokens: tokenize(text), is_modern: false, wraps_outputs: false }
+        Self {
+            stage,
+            flavor,
+            tokens: tokenize(text),
+            is_modern: false,
+            wraps_outputs: false,
+            has_storage: false,
+        }
     }
 
     pub fn error(&self, at: usize, message: impl fmt::Display) -> Error {
@@ -270,7 +281,10 @@ impl<'a> Rewriter<'a> {
     pub fn write(&self, out: &mut String) {
         // Old GLSL cannot continue a line, so line breaks within a directive come after it.
         let mut pending_newlines = 0;
-        let words = [LATER_RESERVED, if self.is_modern { "" } else { MODERN_RESERVED }];
+        let words = [
+            if self.has_storage { VULKAN_RESERVED } else { LATER_RESERVED },
+            if self.is_modern { "" } else { MODERN_RESERVED },
+        ];
         let reserved: FxHashSet<&str> = words.into_iter().flat_map(str::split_whitespace).collect();
         for token in &self.tokens {
             if !token.in_directive {
@@ -313,7 +327,7 @@ mod tests {
 
     fn resolve(vertex: &str, fragment: &str) -> Result<Source> {
         let stages = [vertex, fragment].map(|text| Input::Text(text.into()));
-        SourceDesc { stages, defines: Vec::new(), includes: Vec::new() }
+        SourceDesc { stages, is_compute: false, defines: Vec::new(), includes: Vec::new() }
             .resolve(&[], &mut Vec::new())
     }
 

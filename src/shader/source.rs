@@ -37,6 +37,9 @@ pub struct Source {
     vertex: Cow<'static, str>,
     fragment: Cow<'static, str>,
     places: [Vec<LineMapping>; 2],
+    /// A compute shader has its one stage in `vertex`, and is rewritten much as that is. Its `fragment` is empty.
+    #[serde(default)]
+    pub is_compute: bool,
     /// The GLSL of the lighting model, for the stages that ask for it.
     #[serde(skip)]
     pub lighting: &'static str,
@@ -53,6 +56,9 @@ pub enum Input {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SourceDesc {
     pub stages: [Input; 2],
+    /// As in [`Source`].
+    #[serde(default)]
+    pub is_compute: bool,
     /// Each define, like each include, is a name and a text.
     pub defines: Vec<(String, String)>,
     pub includes: Vec<(String, String)>,
@@ -193,7 +199,7 @@ impl Expansion<'_> {
             self.add(&format!("the define {name}"), None, &line)?;
         }
         match &self.recipe.stages[stage as usize] {
-            Input::Text(text) => self.add(&stage.to_string(), None, text),
+            Input::Text(text) => self.add(&self.recipe.name_of(stage), None, text),
             Input::File(path) => {
                 let text = self.read(path)?;
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -204,6 +210,10 @@ impl Expansion<'_> {
 }
 
 impl SourceDesc {
+    fn name_of(&self, stage: Stage) -> String {
+        if self.is_compute { "compute_source".into() } else { stage.to_string() }
+    }
+
     /// Expands both stages. `files` gets each path that was looked for, even if this fails.
     pub fn resolve(&self, built_in: &[(&str, &str)], files: &mut Vec<PathBuf>) -> Result<Source> {
         for (name, _) in &self.defines {
@@ -222,12 +232,19 @@ impl SourceDesc {
                 guarded: Vec::new(),
                 files,
             };
-            expansion.add_stage(stage).map_err(|error| error.about(stage))?;
+            expansion.add_stage(stage).map_err(|error| error.about(self.name_of(stage)))?;
             Ok((expansion.text.into(), expansion.places))
         };
         let (vertex, vertex_places) = expand(Stage::Vertex)?;
-        let (fragment, fragment_places) = expand(Stage::Fragment)?;
-        Ok(Source { vertex, fragment, places: [vertex_places, fragment_places], lighting: "" })
+        let (fragment, fragment_places) =
+            if self.is_compute { Default::default() } else { expand(Stage::Fragment)? };
+        Ok(Source {
+            vertex,
+            fragment,
+            places: [vertex_places, fragment_places],
+            is_compute: self.is_compute,
+            lighting: "",
+        })
     }
 }
 
@@ -237,8 +254,15 @@ impl Source {
             vertex: Cow::Borrowed(vertex),
             fragment: Cow::Borrowed(fragment),
             places: [Vec::new(), Vec::new()],
+            is_compute: false,
             lighting: "",
         }
+    }
+
+    pub const fn built_in_compute(text: &'static str) -> Self {
+        let mut source = Self::built_in(text, "");
+        source.is_compute = true;
+        source
     }
 
     /// A shader that kakan has made out of another. No message of its compiler reaches the host.
@@ -247,6 +271,7 @@ impl Source {
             vertex: vertex.into(),
             fragment: fragment.into(),
             places: Default::default(),
+            is_compute: self.is_compute,
             lighting: self.lighting,
         }
     }
@@ -266,6 +291,16 @@ impl Source {
             self.vertex.len().max(self.fragment.len()) <= MAX_SOURCE_BYTES + 1,
             Limit,
             "a stage is over the limit of 1 MiB"
+        );
+        Ok(())
+    }
+
+    /// Refuses a compute shader for a device whose `abi::FEATURE_` flags lack that.
+    pub fn check_for(&self, features: u32) -> Result<()> {
+        ensure!(
+            !self.is_compute || features & abi::FEATURE_COMPUTE != 0,
+            Unsupported,
+            "a compute shader needs KAKAN_FEATURE_COMPUTE, which this device lacks"
         );
         Ok(())
     }

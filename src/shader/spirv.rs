@@ -5,8 +5,8 @@ use std::cell::Cell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    BlockMember, Interface, Numbers, SamplerShape, SamplerType, UniformBlock, UniformSlot,
-    UniformType, hidden_block, restore_names,
+    BlockMember, Interface, Numbers, STORAGE_SET, SamplerShape, SamplerType, StorageKind,
+    StorageSlot, UniformBlock, UniformSlot, UniformType, hidden_block, restore_names,
 };
 use crate::error::{Error, Result, ensure, error};
 
@@ -16,6 +16,7 @@ const MAX_BLOCK_WORDS: usize = 4096;
 const MAX_VARYINGS: u32 = 16;
 /// The block in which glslang gathers the plain uniforms.
 const DEFAULT_BLOCK: &str = "gl_DefaultUniformBlock";
+const LOCAL_SIZE: u32 = 17;
 const MAX_NESTING: u32 = 64;
 /// An entry point's words before its variables: the opcode, the model, the function, and two for "main".
 const ENTRY_WORDS: usize = 5;
@@ -24,6 +25,8 @@ mod op {
     pub const NAME: u32 = 5;
     pub const MEMBER_NAME: u32 = 6;
     pub const ENTRY_POINT: u32 = 15;
+    pub const EXECUTION_MODE: u32 = 16;
+    pub const TYPE_BOOL: u32 = 20;
     pub const TYPE_INT: u32 = 21;
     pub const TYPE_FLOAT: u32 = 22;
     pub const TYPE_VECTOR: u32 = 23;
@@ -31,13 +34,16 @@ mod op {
     pub const TYPE_IMAGE: u32 = 25;
     pub const TYPE_SAMPLED_IMAGE: u32 = 27;
     pub const TYPE_ARRAY: u32 = 28;
+    pub const TYPE_RUNTIME_ARRAY: u32 = 29;
     pub const TYPE_STRUCT: u32 = 30;
     pub const TYPE_POINTER: u32 = 32;
     pub const CONSTANT: u32 = 43;
     pub const FUNCTION_CALL: u32 = 57;
     pub const VARIABLE: u32 = 59;
+    pub const IMAGE_TEXEL_POINTER: u32 = 60;
     pub const LOAD: u32 = 61;
     pub const ACCESS_CHAIN: u32 = 65;
+    pub const ARRAY_LENGTH: u32 = 68;
     pub const DECORATE: u32 = 71;
     pub const MEMBER_DECORATE: u32 = 72;
 }
@@ -57,6 +63,7 @@ mod storage {
     pub const INPUT: u32 = 1;
     pub const UNIFORM: u32 = 2;
     pub const OUTPUT: u32 = 3;
+    pub const WORKGROUP: u32 = 4;
 }
 
 struct Variable {
@@ -78,6 +85,9 @@ struct Module {
     member_decorations: FxHashMap<(u32, u32, u32), u32>,
     member_names: FxHashMap<(u32, u32), String>,
     variables: Vec<Variable>,
+    /// The buffers and images, which have their bindings already.
+    in_storage_set: FxHashSet<u32>,
+    group_size: [u32; 3],
     /// Where the entry point's instruction starts.
     entry: usize,
     /// How many parts of uniforms have been looked at. Nested arrays and structs multiply them.
@@ -114,14 +124,19 @@ impl Module {
                     module.member_names.insert((*id, *member), string(name));
                 }
                 (op::ENTRY_POINT, _) if length >= ENTRY_WORDS => module.entry = at,
-                (op::TYPE_INT..=op::TYPE_POINTER, [id, rest @ ..])
+                (op::EXECUTION_MODE, &[_, LOCAL_SIZE, x, y, z]) => module.group_size = [x, y, z],
+                (op::DECORATE, &[id, decoration::SET, STORAGE_SET]) => {
+                    _ = module.in_storage_set.insert(id)
+                }
+                (op::TYPE_BOOL..=op::TYPE_POINTER, [id, rest @ ..])
                 | (op::CONSTANT, [_, id, rest @ ..]) => {
                     // An id cannot be defined once it is in use, so no type can hold itself.
                     let parts = match opcode {
                         op::TYPE_STRUCT => rest,
-                        op::TYPE_VECTOR | op::TYPE_MATRIX | op::TYPE_ARRAY => {
-                            rest.get(..1).ok_or_else(malformed)?
-                        }
+                        op::TYPE_VECTOR
+                        | op::TYPE_MATRIX
+                        | op::TYPE_ARRAY
+                        | op::TYPE_RUNTIME_ARRAY => rest.get(..1).ok_or_else(malformed)?,
                         _ => &[],
                     };
                     let depth =
@@ -137,10 +152,13 @@ impl Module {
                     }
                     module.definitions.insert(*id, (opcode, rest.to_vec()));
                 }
-                (op::VARIABLE, [pointer, id, storage @ ..=storage::OUTPUT, ..]) => {
+                (op::VARIABLE, [pointer, id, storage @ ..=storage::WORKGROUP, ..]) => {
                     variables.push((*pointer, *id, *storage));
                 }
-                (op::LOAD | op::ACCESS_CHAIN, [_, _, pointer, ..]) => _ = read.insert(*pointer),
+                (
+                    op::LOAD | op::ACCESS_CHAIN | op::ARRAY_LENGTH | op::IMAGE_TEXEL_POINTER,
+                    [_, _, pointer, ..],
+                ) => _ = read.insert(*pointer),
                 (op::FUNCTION_CALL, [_, _, _, arguments @ ..]) => read.extend(arguments),
                 (op::DECORATE, [id, decoration, _]) => {
                     module.decorations.insert((*id, *decoration), at + 3);
@@ -170,7 +188,7 @@ impl Module {
                 read: read.contains(&id),
             });
         }
-        if module.entry == 0 { Err(malformed()) } else { Ok(module) }
+        if module.entry == 0 && !code.is_empty() { Err(malformed()) } else { Ok(module) }
     }
 
     fn definition(&self, id: u32) -> (u32, &[u32]) {
@@ -186,7 +204,9 @@ impl Module {
         let is_io = matches!(storage, storage::INPUT | storage::OUTPUT);
         self.variables.iter().filter(move |variable| {
             let located = self.decorations.contains_key(&(variable.id, decoration::LOCATION));
-            variable.storage == storage && (located || !is_io)
+            variable.storage == storage
+                && (located || !is_io)
+                && !self.in_storage_set.contains(&variable.id)
         })
     }
 
@@ -221,6 +241,44 @@ impl Module {
                 }
             }
             _ => None,
+        }
+    }
+
+    /// The bytes from the start of a value to its end. An array with no length has one element. A shared
+    /// variable has no layout, so its parts count as packed. `matrix_stride` is 0 then.
+    fn size_of(&self, code: &[u32], id: u32, (matrix_stride, is_row_major): (u32, bool)) -> u64 {
+        // Structs of structs can have far more parts than the source has words.
+        if self.steps.replace(self.steps.get() + 1) > 1 << 20 {
+            return u64::MAX;
+        }
+        let inner = |part: u32| self.size_of(code, part, (matrix_stride, is_row_major));
+        let stride =
+            self.decorations.get(&(id, decoration::ARRAY_STRIDE)).map(|&at| u64::from(code[at]));
+        match self.definition(id) {
+            (op::TYPE_VECTOR, &[_, count]) => 4 * u64::from(count),
+            (op::TYPE_MATRIX, &[column, count]) => {
+                let columns = (u64::from(count), inner(column) / 4);
+                let (vectors, length) = if is_row_major { (columns.1, columns.0) } else { columns };
+                vectors.saturating_sub(1) * u64::from(matrix_stride).max(4 * length) + 4 * length
+            }
+            (op::TYPE_ARRAY, &[element, length]) => {
+                let size = inner(element);
+                let others = u64::from(self.constant(length).saturating_sub(1));
+                others.saturating_mul(stride.unwrap_or(size)).saturating_add(size)
+            }
+            // Its length is the room for it over its stride.
+            (op::TYPE_RUNTIME_ARRAY, &[element]) => stride.unwrap_or_else(|| inner(element)),
+            (op::TYPE_STRUCT, members) => (0..).zip(members).fold(0, |end, (index, &member)| {
+                let value =
+                    |decoration| self.member_decorations.get(&(id, index, decoration)).copied();
+                let matrices = (
+                    value(decoration::MATRIX_STRIDE).unwrap_or(0),
+                    value(decoration::ROW_MAJOR).is_some(),
+                );
+                let start = value(decoration::OFFSET).map_or(end, u64::from);
+                end.max(start.saturating_add(self.size_of(code, member, matrices)))
+            }),
+            _ => 4,
         }
     }
 
@@ -413,6 +471,40 @@ impl Module {
     }
 }
 
+/// Adds those of the `declared` buffers and images that a stage uses, and what a compute stage takes of a device.
+pub fn add_storage(
+    stages: [&[u32]; 2],
+    declared: Vec<StorageSlot>,
+    interface: &mut Interface,
+) -> Result<()> {
+    if declared.is_empty() && !stages[1].is_empty() {
+        return Ok(());
+    }
+    let modules = [Module::parse(stages[0])?, Module::parse(stages[1])?];
+    for mut slot in declared {
+        let sizes = modules.iter().zip(stages).filter_map(|(module, code)| {
+            let has_binding = |each: &&Variable| {
+                let binding = module.decorations.get(&(each.id, decoration::BINDING));
+                module.in_storage_set.contains(&each.id)
+                    && binding.is_some_and(|&at| code[at] == slot.vulkan_binding())
+            };
+            let variable = module.variables.iter().find(has_binding).filter(|each| each.read)?;
+            Some(module.size_of(code, variable.kind, (0, false)))
+        });
+        let Some(size) = sizes.max() else { continue };
+        if let StorageKind::Buffer { least_size } = &mut slot.kind {
+            *least_size = size;
+        }
+        interface.storage.push(slot);
+    }
+    let shared = modules[0]
+        .declared(storage::WORKGROUP)
+        .map(|each| modules[0].size_of(stages[0], each.kind, (0, false)));
+    interface.shared_size = shared.fold(0, u64::saturating_add).try_into().unwrap_or(u32::MAX);
+    interface.group_size = modules[0].group_size;
+    Ok(())
+}
+
 /// The layouts of the host's uniform blocks, in stages that still have them.
 pub fn blocks(stages: &[Vec<u32>; 2]) -> Result<Vec<UniformBlock>> {
     let mut blocks: Vec<UniformBlock> = Vec::new();
@@ -484,6 +576,8 @@ pub fn link(vertex_code: &mut Vec<u32>, fragment_code: &mut Vec<u32>) -> Result<
     interface.varyings = varyings;
 
     vertex.remove_from_interface(vertex_code, &unread_attributes);
-    fragment.remove_from_interface(fragment_code, &unwritten_varyings);
+    if !fragment_code.is_empty() {
+        fragment.remove_from_interface(fragment_code, &unwritten_varyings);
+    }
     Ok(interface)
 }

@@ -1,4 +1,4 @@
-//! The shaders of the draws that the planner adds: skies, and a target's effects.
+//! The shaders of the draws that the planner adds: skies, a target's effects, copies, and the guard of buffers.
 
 use crate::{frame::OwnShaders, resources::BuiltInShader, shader::Source};
 
@@ -30,4 +30,12 @@ pub static OWN_SHADERS: OwnShaders = OwnShaders {
         "effects/develop.frag"
     ),
     fxaa: shader!("FXAA", "lighting/srgb.glsl", "effects/source.glsl", "effects/fxaa.frag"),
+    copy: shader!("copy", "copy/place.glsl", "copy/color.frag"),
+    copy_depth: shader!("copy of depth", "copy/place.glsl", "copy/depth.frag"),
+    copy_signed: shader!("copy of integers", "copy/place.glsl", "copy/signed.frag"),
+    copy_unsigned: shader!("copy of unsigned integers", "copy/place.glsl", "copy/unsigned.frag"),
+    guard: BuiltInShader {
+        name: "guard",
+        source: Source::built_in_compute(include_str!("guard.comp")),
+    },
 };

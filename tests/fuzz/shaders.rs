@@ -1,5 +1,5 @@
 //! The targets in `shader`. A source is the vertex stage, the fragment stage and the include "a",
-//! with a line of `----` between them.
+//! with a line of `----` between them. With no fragment stage, it is a compute shader.
 
 use crate::shader::{self, Dialect, Flavor, Input, Source, SourceDesc, Stage, Variant};
 
@@ -10,6 +10,7 @@ fn resolve(input: &[u8]) -> Option<Source> {
     let mut parts = text.split("----\n");
     let [vertex, fragment, include] = [(); 3].map(|()| parts.next().unwrap_or_default().to_owned());
     let recipe = SourceDesc {
+        is_compute: fragment.is_empty(),
         stages: [Input::Text(vertex), Input::Text(fragment)],
         defines: vec![("COUNT".into(), "3".into())],
         includes: vec![("a".into(), include)],
@@ -20,6 +21,7 @@ fn resolve(input: &[u8]) -> Option<Source> {
 pub fn preprocess(input: &[u8]) -> bool {
     let Some(source) = resolve(input) else { return false };
     _ = (source.needed_words(), source.components(), source.value_count());
+    _ = source.named_storage();
     _ = (source.needed_block(), source.block_forms(), source.initialisers());
     // A driver's log may be anything too.
     source.locate(shader::compile_error(Stage::Vertex, &String::from_utf8_lossy(input)));
@@ -45,7 +47,7 @@ pub fn preprocess(input: &[u8]) -> bool {
         [Stage::Vertex, Stage::Fragment]
             .map(|stage| shader::translate(&source, stage, variant, &flavor).is_ok())
     });
-    is_accepted[0] == [true; 2]
+    is_accepted[0] == [true, !source.is_compute]
 }
 
 /// On through glslang, and back through the reflection.

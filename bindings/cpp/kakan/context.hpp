@@ -98,6 +98,9 @@ public:
     std::vector<kakan_skipped> skipped() const {
         return detail::list<kakan_skipped>(kakan_frame_get_skipped, handle_);
     }
+    std::vector<kakan_target_time> target_times() const {
+        return detail::list<kakan_target_time>(kakan_frame_get_target_time, handle_);
+    }
     void trace(const char* path) { check(kakan_frame_trace(handle_, path)); }
     // Each is false if no deferred job was waiting.
     bool cancel_deferred(uint64_t ticket) {

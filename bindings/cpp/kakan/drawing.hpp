@@ -1,4 +1,4 @@
-// Meshes, sets of instances and shaders. Licence: MIT OR Apache-2.0.
+// Meshes, sets of instances, shaders, buffers and queries. Licence: MIT OR Apache-2.0.
 
 #ifndef KAKAN_DRAWING_HPP
 #define KAKAN_DRAWING_HPP
@@ -43,6 +43,32 @@ public:
     void replace(const kakan_shader_desc& desc) { check(kakan_shader_replace(handle_, &desc)); }
     std::vector<kakan_shader_variable> variables() const {
         return detail::list<kakan_shader_variable>(kakan_shader_get_variable, handle_);
+    }
+};
+
+class Buffer : public detail::Resource<kakan_buffer> {
+public:
+    Buffer() = default;
+    Buffer(kakan_context context, const kakan_buffer_desc& desc)
+        : Resource(detail::get(kakan_buffer{}, kakan_buffer_create, context, &desc), kakan_buffer_destroy) {}
+
+    void write(uint32_t offset, const void* data, size_t size) {
+        check(kakan_buffer_write(handle_, offset, data, size));
+    }
+    void read(uint32_t offset, void* data, size_t size) const {
+        check(kakan_buffer_read(handle_, offset, data, size));
+    }
+};
+
+class Query : public detail::Resource<kakan_query> {
+public:
+    Query() = default;
+    explicit Query(kakan_context context, const char* label = nullptr)
+        : Resource(detail::get(kakan_query{}, kakan_query_create, context, label), kakan_query_destroy) {}
+
+    // Nothing until the first result has come.
+    std::optional<kakan_query_result> get() const {
+        return detail::find(desc<kakan_query_result>(), kakan_query_get, handle_);
     }
 };
 

@@ -50,6 +50,9 @@ public:
     explicit Readback(kakan_visual visual, Level level = {})
         : Resource(detail::get(kakan_readback{}, kakan_readback_start, visual, level.mip, level.layer),
                    kakan_readback_destroy) {}
+    Readback(kakan_buffer buffer, uint32_t offset, uint32_t size)
+        : Resource(detail::get(kakan_readback{}, kakan_buffer_start_readback, buffer, offset, size),
+                   kakan_readback_destroy) {}
 
     // Nothing until it has arrived.
     std::optional<Image> get() const {

@@ -62,11 +62,17 @@ public:
     void remove_light() { check(kakan_state_set_light(handle_, nullptr)); }
     void set_order(uint32_t order) { check(kakan_state_set_order(handle_, order)); }
     void set_blend(uint32_t blend) { check(kakan_state_set_blend(handle_, blend)); }
+    void set_blending(const kakan_blending& blending) { check(kakan_state_set_blending(handle_, &blending)); }
+    void set_raster(uint32_t flags) { check(kakan_state_set_raster(handle_, flags)); }
+    void set_query(kakan_query query) { check(kakan_state_set_query(handle_, query)); }
     void set_depth(uint32_t test, uint32_t write) { check(kakan_state_set_depth(handle_, test, write)); }
     void set_cull(uint32_t cull) { check(kakan_state_set_cull(handle_, cull)); }
     void set_color_mask(uint32_t mask) { check(kakan_state_set_color_mask(handle_, mask)); }
     void set_stencil(std::optional<kakan_stencil> stencil) {
         check(kakan_state_set_stencil(handle_, stencil ? &*stencil : nullptr));
+    }
+    void set_back_stencil(std::optional<kakan_stencil> stencil) {
+        check(kakan_state_set_back_stencil(handle_, stencil ? &*stencil : nullptr));
     }
     void set_depth_bias(float bias, float slope_bias) {
         check(kakan_state_set_depth_bias(handle_, bias, slope_bias));
@@ -84,6 +90,12 @@ public:
                      const kakan_sampler_desc* sampler = nullptr) {
         check(kakan_state_set_texture(handle_, uniform, texture, sampler));
     }
+    void set_buffer(kakan_uniform uniform, kakan_buffer buffer) {
+        check(kakan_state_set_buffer(handle_, uniform, buffer));
+    }
+    void set_image(kakan_uniform uniform, kakan_texture texture, uint32_t mip = 0) {
+        check(kakan_state_set_image(handle_, uniform, texture, mip));
+    }
 
     void draw(kakan_visual visual, const float* transform = nullptr, const float* value = nullptr) {
         check(kakan_job_draw(handle_, visual, transform, value));
@@ -97,6 +109,7 @@ public:
     }
     void text(const kakan_text_desc& desc) { check(kakan_job_text(handle_, &desc)); }
     void rect(const kakan_rect_desc& desc) { check(kakan_job_rect(handle_, &desc)); }
+    void copy(const kakan_copy_desc& desc) { check(kakan_job_copy(handle_, &desc)); }
     void share(kakan_job job) { check(kakan_job_share(handle_, job)); }
 
     void sprite(const kakan_sprite& one) { check(kakan_job_sprite(handle_, &one)); }

@@ -234,6 +234,22 @@ pub struct Api {
     pub paragraph_find_caret: unsafe extern "C" fn(paragraph: *const Paragraph, x: f32, y: f32, caret: *mut Caret) -> Status,
     pub font_destroy: unsafe extern "C" fn(font: Font) -> Status,
     pub context_get_format_info: unsafe extern "C" fn(context: Context, format: u32, info: *mut FormatInfo) -> Status,
+    pub state_set_blending: unsafe extern "C" fn(recorder: Recorder, blending: *const Blending) -> Status,
+    pub state_set_back_stencil: unsafe extern "C" fn(recorder: Recorder, stencil: *const Stencil) -> Status,
+    pub state_set_raster: unsafe extern "C" fn(recorder: Recorder, flags: u32) -> Status,
+    pub job_copy: unsafe extern "C" fn(recorder: Recorder, desc: *const CopyDesc) -> Status,
+    pub query_create: unsafe extern "C" fn(context: Context, debug_label: *const c_char, query: *mut Query) -> Status,
+    pub state_set_query: unsafe extern "C" fn(recorder: Recorder, query: Query) -> Status,
+    pub query_get: unsafe extern "C" fn(query: Query, latest: *mut QueryResult) -> Status,
+    pub query_destroy: unsafe extern "C" fn(query: Query) -> Status,
+    pub frame_get_target_time: unsafe extern "C" fn(context: Context, index: u32, time: *mut TargetTime) -> Status,
+    pub buffer_create: unsafe extern "C" fn(context: Context, desc: *const BufferDesc, buffer: *mut Buffer) -> Status,
+    pub buffer_write: unsafe extern "C" fn(buffer: Buffer, offset: u32, data: *const c_void, data_size: usize) -> Status,
+    pub buffer_read: unsafe extern "C" fn(buffer: Buffer, offset: u32, data: *mut c_void, data_size: usize) -> Status,
+    pub buffer_start_readback: unsafe extern "C" fn(buffer: Buffer, offset: u32, size: u32, readback: *mut Readback) -> Status,
+    pub buffer_destroy: unsafe extern "C" fn(buffer: Buffer) -> Status,
+    pub state_set_buffer: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, buffer: Buffer) -> Status,
+    pub state_set_image: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, texture: Texture, mip: u32) -> Status,
 }
 
 pub static API: Api = Api {
@@ -464,6 +480,22 @@ pub static API: Api = Api {
     paragraph_find_caret: kakan_paragraph_find_caret,
     font_destroy: kakan_font_destroy,
     context_get_format_info: kakan_context_get_format_info,
+    state_set_blending: kakan_state_set_blending,
+    state_set_back_stencil: kakan_state_set_back_stencil,
+    state_set_raster: kakan_state_set_raster,
+    job_copy: kakan_job_copy,
+    query_create: kakan_query_create,
+    state_set_query: kakan_state_set_query,
+    query_get: kakan_query_get,
+    query_destroy: kakan_query_destroy,
+    frame_get_target_time: kakan_frame_get_target_time,
+    buffer_create: kakan_buffer_create,
+    buffer_write: kakan_buffer_write,
+    buffer_read: kakan_buffer_read,
+    buffer_start_readback: kakan_buffer_start_readback,
+    buffer_destroy: kakan_buffer_destroy,
+    state_set_buffer: kakan_state_set_buffer,
+    state_set_image: kakan_state_set_image,
 };
 
 #[unsafe(no_mangle)]
@@ -1584,4 +1616,84 @@ pub unsafe extern "C" fn kakan_font_destroy(font: Font) -> Status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_get_format_info(context: Context, format: u32, info: *mut FormatInfo) -> Status {
     gate::call(|api| (api.context_get_format_info)(context, format, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_blending(recorder: Recorder, blending: *const Blending) -> Status {
+    gate::call(|api| (api.state_set_blending)(recorder, blending))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_back_stencil(recorder: Recorder, stencil: *const Stencil) -> Status {
+    gate::call(|api| (api.state_set_back_stencil)(recorder, stencil))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_raster(recorder: Recorder, flags: u32) -> Status {
+    gate::call(|api| (api.state_set_raster)(recorder, flags))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_copy(recorder: Recorder, desc: *const CopyDesc) -> Status {
+    gate::call(|api| (api.job_copy)(recorder, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_query_create(context: Context, debug_label: *const c_char, query: *mut Query) -> Status {
+    gate::call(|api| (api.query_create)(context, debug_label, query))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_query(recorder: Recorder, query: Query) -> Status {
+    gate::call(|api| (api.state_set_query)(recorder, query))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_query_get(query: Query, latest: *mut QueryResult) -> Status {
+    gate::call(|api| (api.query_get)(query, latest))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_query_destroy(query: Query) -> Status {
+    gate::call(|api| (api.query_destroy)(query))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_get_target_time(context: Context, index: u32, time: *mut TargetTime) -> Status {
+    gate::call(|api| (api.frame_get_target_time)(context, index, time))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_buffer_create(context: Context, desc: *const BufferDesc, buffer: *mut Buffer) -> Status {
+    gate::call(|api| (api.buffer_create)(context, desc, buffer))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_buffer_write(buffer: Buffer, offset: u32, data: *const c_void, data_size: usize) -> Status {
+    gate::call(|api| (api.buffer_write)(buffer, offset, data, data_size))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_buffer_read(buffer: Buffer, offset: u32, data: *mut c_void, data_size: usize) -> Status {
+    gate::call(|api| (api.buffer_read)(buffer, offset, data, data_size))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_buffer_start_readback(buffer: Buffer, offset: u32, size: u32, readback: *mut Readback) -> Status {
+    gate::call(|api| (api.buffer_start_readback)(buffer, offset, size, readback))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_buffer_destroy(buffer: Buffer) -> Status {
+    gate::call(|api| (api.buffer_destroy)(buffer))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_buffer(recorder: Recorder, uniform: Uniform, buffer: Buffer) -> Status {
+    gate::call(|api| (api.state_set_buffer)(recorder, uniform, buffer))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_image(recorder: Recorder, uniform: Uniform, texture: Texture, mip: u32) -> Status {
+    gate::call(|api| (api.state_set_image)(recorder, uniform, texture, mip))
 }

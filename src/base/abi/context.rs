@@ -211,6 +211,26 @@ pub const FEATURE_VOLUME_TEXTURES: u32 = 512;
 pub const FEATURE_INTEGER_TEXTURES: u32 = 1024;
 /// A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
 pub const FEATURE_UNIFORM_BLOCKS: u32 = 2048;
+/// Blending can take the least or the greatest. This and the rest are refused where they are missing.
+pub const FEATURE_BLEND_MIN_MAX: u32 = 4096;
+/// Each colour of a target can have its own blending and mask.
+pub const FEATURE_BLEND_EACH_COLOR: u32 = 8192;
+/// A state can have `KAKAN_RASTER_DEPTH_CLAMP`.
+pub const FEATURE_DEPTH_CLAMP: u32 = 16384;
+/// A state can have `KAKAN_RASTER_WIREFRAME`.
+pub const FEATURE_WIREFRAME: u32 = 32768;
+/// `kakan_job_copy` can copy depth. Every device can copy colour.
+pub const FEATURE_DEPTH_COPIES: u32 = 65536;
+/// There are queries.
+pub const FEATURE_OCCLUSION_QUERIES: u32 = 131072;
+/// A query's count is exact. Otherwise it only tells 0 from more.
+pub const FEATURE_OCCLUSION_COUNTS: u32 = 262144;
+/// A target can have `KAKAN_TARGET_TIMED`.
+pub const FEATURE_TIMERS: u32 = 524288;
+/// There are compute shaders, buffers and `KAKAN_TEXTURE_STORAGE`: see docs/compute.md.
+pub const FEATURE_COMPUTE: u32 = 1048576;
+/// The vertex and the fragment stage can read buffers too.
+pub const FEATURE_BUFFERS_IN_DRAWS: u32 = 2097152;
 
 /// Write the device's name, the frame rate and the counters over the first surface of each frame.
 /// Setting the environment variable `KAKAN_OVERLAY=1` does too.

@@ -21,7 +21,7 @@ pub struct Texture {
     pub id: u64,
 }
 
-/// A vertex and a fragment program.
+/// A vertex and a fragment program, or a compute program.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Shader {
@@ -109,6 +109,20 @@ pub struct Timeline {
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Readback {
+    pub id: u64,
+}
+
+/// Bytes on the GPU, which compute shaders write and draws read.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Buffer {
+    pub id: u64,
+}
+
+/// Counts how much of a group of jobs can be seen.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Query {
     pub id: u64,
 }
 

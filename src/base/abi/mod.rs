@@ -5,6 +5,8 @@
 //! gains `KAKAN_`. The generator refuses a struct with implicit padding at either pointer width.
 
 mod animation;
+mod blending;
+mod buffers;
 mod context;
 mod fonts;
 mod gltf;
@@ -14,6 +16,7 @@ mod levels;
 mod lights;
 mod models;
 mod pacing;
+mod queries;
 mod records;
 mod resources;
 mod sprites;
@@ -24,6 +27,8 @@ mod timelines;
 mod worlds;
 
 pub use animation::*;
+pub use blending::*;
+pub use buffers::*;
 pub use context::*;
 pub use fonts::*;
 pub use gltf::*;
@@ -33,6 +38,7 @@ pub use levels::*;
 pub use lights::*;
 pub use models::*;
 pub use pacing::*;
+pub use queries::*;
 pub use records::*;
 pub use resources::*;
 pub use sprites::*;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::{Rect, Shader, Surface, Texture, Visual};
+use super::{Blending, Buffer, Query, Rect, Shader, Surface, Texture, Visual};
 
 /// Clear the colour to `clear_color` before the first job.
 pub const TARGET_CLEAR_COLOR: u32 = 1;
@@ -23,6 +23,10 @@ pub const TARGET_WARM_UP: u32 = 64;
 pub const TARGET_FXAA: u32 = 128;
 /// Add noise of one step of 8 bits, which hides the bands in gradients.
 pub const TARGET_DITHER: u32 = 256;
+/// The target has no picture, and its jobs are dispatches of compute shaders: see docs/compute.md.
+pub const TARGET_COMPUTE: u32 = 512;
+/// Measure the GPU's time for each label of this frame's targets, for `kakan_frame_get_target_time`.
+pub const TARGET_TIMED: u32 = 1024;
 
 /// Light above 1 is cut off.
 pub const TONE_MAPPING_OFF: u32 = 0;
@@ -106,6 +110,15 @@ pub const BLEND_PREMULTIPLIED: u32 = 2;
 pub const BLEND_ADD: u32 = 3;
 /// source * destination. The destination keeps its alpha.
 pub const BLEND_MULTIPLY: u32 = 4;
+/// By the state's `blending`, which `kakan_state_set_blending` sets.
+pub const BLEND_CUSTOM: u32 = 5;
+
+/// In a target of several samples, a fragment covers as many of them as its alpha says. With one, it does nothing.
+pub const RASTER_ALPHA_TO_COVERAGE: u32 = 1;
+/// What is nearer than the near plane or beyond the far one is drawn at that plane's depth.
+pub const RASTER_DEPTH_CLAMP: u32 = 2;
+/// Only the edges of triangles are drawn.
+pub const RASTER_WIREFRAME: u32 = 4;
 
 pub const DEPTH_TEST_LESS_EQUAL: u32 = 0;
 /// Every fragment passes. It still writes its depth, unless writing is off too.
@@ -151,9 +164,9 @@ pub const STENCIL_INCREMENT_WRAP: u32 = 5;
 pub const STENCIL_DECREMENT_WRAP: u32 = 6;
 pub const STENCIL_INVERT: u32 = 7;
 
-/// The stencil test, for both faces. It drops the jobs of a target that has no stencil buffer.
+/// The stencil test. It drops the jobs of a target that has no stencil buffer.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Stencil {
     /// A `KAKAN_STENCIL_TEST_` value.
     pub test: u32,
@@ -172,6 +185,7 @@ pub struct Stencil {
 pub const FIELD_SHADER: u32 = 1;
 pub const FIELD_COMPONENTS: u32 = 2;
 pub const FIELD_ORDER: u32 = 4;
+/// Both `blend` and `blending`.
 pub const FIELD_BLEND: u32 = 8;
 pub const FIELD_DEPTH_TEST: u32 = 16;
 pub const FIELD_DEPTH_WRITE: u32 = 32;
@@ -183,9 +197,12 @@ pub const FIELD_VIEW: u32 = 512;
 pub const FIELD_PROJECTION: u32 = 1024;
 pub const FIELD_MATRIX: u32 = 2048;
 pub const FIELD_COLOR_MASK: u32 = 4096;
+/// Both `stencil` and `back_stencil`.
 pub const FIELD_STENCIL: u32 = 8192;
 /// Both `depth_bias` and `slope_bias`.
 pub const FIELD_DEPTH_BIAS: u32 = 16384;
+pub const FIELD_RASTER: u32 = 32768;
+pub const FIELD_QUERY: u32 = 65536;
 
 /// A state's settings. In the default state the matrices are the identity and all else is zero.
 /// Clip position = projection * view * matrix * the job's transform * vertex.
@@ -226,6 +243,16 @@ pub struct StateDesc {
     pub slope_bias: f32,
     /// Must be 0.
     pub padding: u32,
+    /// Counts the jobs' samples, or zero.
+    pub query: Query,
+    /// `KAKAN_RASTER_` flags.
+    pub raster: u32,
+    /// Read only with `KAKAN_BLEND_CUSTOM`.
+    pub blending: Blending,
+    /// For triangles that are clockwise on screen, while `stencil` is on. If its test is off, they have `stencil` too.
+    pub back_stencil: Stencil,
+    /// Must be 0.
+    pub more_padding: u32,
 }
 
 pub const UNIFORM_FLOAT: u32 = 0;
@@ -297,7 +324,7 @@ pub struct JobDesc {
     pub struct_size: u32,
     /// How many vec4 there are in `values`.
     pub value_count: u32,
-    /// Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
+    /// Such as a mesh, a transient mesh, a set of instances, a tile map, a world, a task or a compute shader.
     pub visual: Visual,
     /// An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     pub transform: *const f32,
@@ -322,6 +349,54 @@ pub struct JobDesc {
     pub padding: u32,
     /// A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
     pub ticket: u64,
+    /// With any of these four, or an `instance_count`, a mesh is drawn from buffers: see docs/compute.md. This one takes the place of its
+    /// vertices, and has their layout.
+    pub vertex_buffer: Buffer,
+    /// 32-bit indices, in place of its own.
+    pub index_buffer: Buffer,
+    /// Instances: each is a transform's four columns of three floats, and then its values.
+    pub instance_buffer: Buffer,
+    /// The arguments of an indirect draw or dispatch, as GL and Vulkan lay them out.
+    pub argument_buffer: Buffer,
+    /// Where those start, in bytes. It is a multiple of 4.
+    pub argument_offset: u32,
+    /// For how many draws there are arguments. 0 is one.
+    pub argument_count: u32,
+    /// How many instances to draw, or with arguments the most. 0 is all of `instance_buffer`, or else one, or as
+    /// many as the arguments say. Without that buffer each is the job's own, and only `gl_InstanceID` differs.
+    pub instance_count: u32,
+    /// How many values each instance of `instance_buffer` has. 0 is one.
+    pub instance_value_count: u32,
+    /// For a compute shader: how many groups to run along each axis. 0 is one.
+    pub groups_x: u32,
+    pub groups_y: u32,
+    pub groups_z: u32,
+    /// Must be 0.
+    pub more_padding: u32,
+}
+
+/// Copy a surface's depth, and not its colour. A depth texture needs no flag.
+pub const COPY_DEPTH: u32 = 1;
+
+/// A part of one picture, to be copied into the selected target.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct CopyDesc {
+    pub struct_size: u32,
+    /// `KAKAN_COPY_` flags.
+    pub flags: u32,
+    /// A texture or a surface.
+    pub source: Visual,
+    pub mip: u32,
+    pub layer: u32,
+    /// All zero is the whole picture.
+    pub source_area: Rect,
+    /// Where it goes, scaled to fit. It may reach outside the target. All zero is the whole target.
+    pub area: Rect,
+    /// A `KAKAN_FILTER_` value. Depths and integers are always taken from the nearest pixel.
+    pub filter: u32,
+    /// Must be 0.
+    pub padding: u32,
 }
 
 /// Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride

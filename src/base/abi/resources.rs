@@ -148,19 +148,24 @@ pub struct ShaderDesc {
     pub text_stride: u32,
     pub vertex_source: *const c_char,
     pub fragment_source: *const c_char,
-    /// Names the shader in messages. Null is `fragment_path`.
+    /// Names the shader in messages. Null is `fragment_path` or `compute_path`.
     pub debug_label: *const c_char,
     pub vertex_path: *const c_char,
     pub fragment_path: *const c_char,
-    /// For both stages.
+    /// For all its stages.
     pub defines: *const NamedText,
     /// What `#include` finds before it looks beside the including file.
     pub includes: *const NamedText,
+    /// Either of these makes it a compute shader, which has no other stage: see docs/compute.md.
+    pub compute_source: *const c_char,
+    pub compute_path: *const c_char,
 }
 
 pub const VARIABLE_ATTRIBUTE: u32 = 0;
 pub const VARIABLE_UNIFORM: u32 = 1;
 pub const VARIABLE_SAMPLER: u32 = 2;
+pub const VARIABLE_BUFFER: u32 = 3;
+pub const VARIABLE_IMAGE: u32 = 4;
 
 pub const SAMPLER_TYPE_2D: u32 = 0;
 pub const SAMPLER_TYPE_CUBE: u32 = 1;
@@ -187,7 +192,7 @@ pub struct ShaderVariable {
     pub struct_size: u32,
     /// A `KAKAN_VARIABLE_` value.
     pub kind: u32,
-    /// For a sampler, a `KAKAN_SAMPLER_TYPE_` value, and otherwise a `KAKAN_UNIFORM_` one.
+    /// For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0; and otherwise a `KAKAN_UNIFORM_` one.
     pub value_type: u32,
     /// The length of an array, or 1.
     pub count: u32,

@@ -215,6 +215,8 @@ pub const TEXTURE_IN_BACKGROUND: u32 = 16;
 /// Only for a file: leave `KAKAN_FORMAT_RG11B10F`, `KAKAN_FORMAT_RGB9E5` and `KAKAN_FORMAT_RGB10A2` as they
 /// are. Otherwise they become `KAKAN_FORMAT_RGBA16F`, which takes twice the memory.
 pub const TEXTURE_KEEP_PACKED: u32 = 32;
+/// Compute shaders may write the texture as an image, and targets may draw into it. docs/compute.md has the formats.
+pub const TEXTURE_STORAGE: u32 = 64;
 
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -41,7 +41,7 @@ fn block_targets(transcoder: &Transcoder<'_>) -> impl Iterator<Item = (TargetFor
 
 fn target(transcoder: &Transcoder<'_>, options: Options, is_srgb: bool) -> (TargetFormat, Format) {
     let (width, height) = transcoder.base_dimensions();
-    // Drivers over Direct3D refuse a first mip that cuts through BC's blocks.
+    // Some drivers refuse a first mip that cuts through BC's blocks.
     let fits = |format: Format| {
         format.compression() != Some(Compression::Bc)
             || (width.is_multiple_of(4) && height.is_multiple_of(4))

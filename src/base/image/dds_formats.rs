@@ -60,10 +60,10 @@ fn from_integer_format(format: DxgiFormat) -> Option<Stored> {
     }))
 }
 
-/// DXGI has no ETC, so these are the codes that Compressonator writes.
+/// DXGI has no ETC, so these are the codes that Compressonator writes, and the plain `ETC1`.
 fn from_etc_code(code: FourCC) -> Option<Stored> {
     Some(As(match &code.0.to_le_bytes() {
-        b"ETC " | b"ETC2" => Etc2Rgb,
+        b"ETC " | b"ETC1" | b"ETC2" => Etc2Rgb,
         b"ETCS" => Etc2RgbSrgb,
         b"ETCP" => Etc2RgbA1,
         b"ETCU" => Etc2RgbA1Srgb,

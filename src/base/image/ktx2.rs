@@ -76,6 +76,7 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
     }
     check_layout(layout, is_cube)?;
     let is_bottom_up = is_bottom_up(value("KTXorientation"), layout.format)?;
+    let runs_outwards = is_volume && value("KTXorientation").get(2) == Some(&b'o');
 
     let index_bytes = u64::from(layout.mips) * LevelIndex::LENGTH as u64;
     let index = part(file, Header::LENGTH as u64, index_bytes, "level index")?;
@@ -93,7 +94,10 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
         .map_err(|error| error.about(format!("level {mip}")))?;
         // The first level's data is known to exist by now, and the total is only a few times its size.
         bytes.try_reserve_exact(layout.bytes() as usize - bytes.len())?;
-        for layer in data.chunks(pitch * rows) {
+        let layers = layout.mip_layers(mip) as usize;
+        for layer in 0..layers {
+            let layer =
+                &data[if runs_outwards { layers - 1 - layer } else { layer } * pitch * rows..];
             for row in 0..rows {
                 let row = if is_bottom_up { rows - 1 - row } else { row };
                 stored.append_row(&layer[row * pitch..][..pitch], width, &mut bytes)?;

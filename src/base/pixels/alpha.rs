@@ -89,3 +89,53 @@ fn astc_weight_bits(block: u128) -> u32 {
     const COSTS: [[u32; 8]; 2] = [[0, 0, 15, 24, 30, 35, 39, 45], [0, 0, 50, 54, 60, 65, 69, 75]];
     (weights * planes * COSTS[precision as usize][range as usize]).div_ceil(15)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Format::*, *};
+    use crate::pixels::convert::convert;
+
+    fn least_alpha(block: u128, format: Format) -> u8 {
+        let pixels = convert(&block.to_le_bytes(), format.block_size(), format, Rgba8).unwrap();
+        pixels.into_iter().skip(3).step_by(4).min().unwrap()
+    }
+
+    /// Random bits are also the worst that a file can give the decoders.
+    #[test]
+    fn random_blocks_are_judged_as_they_decode() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for format in [Bc7, Etc2Rgba, Astc4x4, Astc8x5, Astc12x12] {
+            for _ in 0..20_000 {
+                // Runs of ones make opaque endpoints likely.
+                let block = random.u128(..) | u128::from(u32::MAX) << random.u32(..128);
+                let least = least_alpha(block, format);
+                assert!(
+                    has_alpha(&block.to_le_bytes(), format) || least >= 251,
+                    "{format} {block:x}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn astc_has_the_modes_that_its_decoder_finds() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..200_000 {
+            let block = random.u128(..);
+            if let Some(found) = basisu::astc::unpack::unpack_block(&block.to_le_bytes(), 12, 12) {
+                let modes = &found.color_endpoint_modes[..found.num_partitions as usize];
+                let expected = modes.iter().any(|mode| [4, 5, 10, 12, 13, 14, 15].contains(mode));
+                assert!(modes.is_empty() || astc_has_alpha(block) == expected, "{block:x}");
+            }
+        }
+    }
+
+    #[test]
+    fn opaque_blocks_of_a_mode_with_alpha_are_seen_through() {
+        for (format, block) in
+            [(Bc7, 0x40 | 0x3fff << 49), (Bc7, 0x20 | 0xffff << 50), (Etc2Rgba, 0xff)]
+        {
+            assert!(least_alpha(block, format) >= 254 && !has_alpha(&block.to_le_bytes(), format));
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Decodes rows of blocks. BC and ASTC are left to the `dds` crate, which gives SNORM values as 0 to 1.
+//! Decodes rows of blocks. BC is left to the `dds` crate, which gives SNORM values as 0 to 1.
 
 use std::cmp::Ordering;
 
@@ -8,7 +8,7 @@ use glam::Vec4;
 use super::{
     Compression,
     Format::{self, *},
-    etc2, texels,
+    astc, etc2, texels,
 };
 use crate::error::{Result, error};
 
@@ -28,25 +28,8 @@ pub fn dds_format(format: Format) -> Result<dds::Format> {
         Bc6h => dds::Format::BC6H_UF16,
         Bc6hSigned => dds::Format::BC6H_SF16,
         Bc7 => dds::Format::BC7_UNORM,
-        Astc4x4 => dds::Format::ASTC_4X4_UNORM,
-        Astc5x4 => dds::Format::ASTC_5X4_UNORM,
-        Astc5x5 => dds::Format::ASTC_5X5_UNORM,
-        Astc6x5 => dds::Format::ASTC_6X5_UNORM,
-        Astc6x6 => dds::Format::ASTC_6X6_UNORM,
-        Astc8x5 => dds::Format::ASTC_8X5_UNORM,
-        Astc8x6 => dds::Format::ASTC_8X6_UNORM,
-        Astc8x8 => dds::Format::ASTC_8X8_UNORM,
-        Astc10x5 => dds::Format::ASTC_10X5_UNORM,
-        Astc10x6 => dds::Format::ASTC_10X6_UNORM,
-        Astc10x8 => dds::Format::ASTC_10X8_UNORM,
-        Astc10x10 => dds::Format::ASTC_10X10_UNORM,
-        Astc12x10 => dds::Format::ASTC_12X10_UNORM,
-        Astc12x12 => dds::Format::ASTC_12X12_UNORM,
         _ => {
-            return Err(error!(
-                InvalidValue,
-                "the format is {format}, which is neither BC nor ASTC"
-            ));
+            return Err(error!(InvalidValue, "the format is {format}, which is no BC format"));
         }
     })
 }
@@ -65,13 +48,22 @@ pub fn to_bytes(
     scratch: &mut [Vec4],
     pixels: &mut [u8],
 ) -> Result<()> {
-    if format.compression() == Some(Compression::Etc2) {
-        etc2::to_bytes(blocks, width, format, pixels.as_chunks_mut().0);
-        return Ok(());
+    match format.compression() {
+        Some(Compression::Etc2) => etc2::to_bytes(blocks, width, format, pixels.as_chunks_mut().0),
+        Some(Compression::Astc) => astc::to_bytes(blocks, width, format, pixels.as_chunks_mut().0),
+        _ if format.is_signed() => to_signed_bytes(blocks, width, format, scratch, pixels)?,
+        _ => decode(blocks, width, format, Precision::U8, pixels)?,
     }
-    if !format.is_signed() {
-        return decode(blocks, width, format, Precision::U8, pixels);
-    }
+    Ok(())
+}
+
+fn to_signed_bytes(
+    blocks: &[u8],
+    width: u32,
+    format: Format,
+    scratch: &mut [Vec4],
+    pixels: &mut [u8],
+) -> Result<()> {
     // The crate's own bytes would be rounded twice.
     decode(blocks, width, format, Precision::F32, bytemuck::cast_slice_mut(scratch))?;
     for (pixel, texel) in pixels.as_chunks_mut().0.iter_mut().zip(scratch) {

@@ -1,4 +1,4 @@
-//! Decodes ETC2 and EAC, as the Khronos Data Format Specification gives them.
+//! Decodes ETC2 and EAC.
 //!
 //! A block is a big-endian word of 64 bits, whose pixels run down each column in turn.
 

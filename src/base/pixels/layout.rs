@@ -27,6 +27,7 @@ pub fn full_mips((width, height): (u32, u32)) -> u32 {
 
 impl Layout {
     /// One picture.
+    #[cfg(any(test, feature = "images"))]
     pub fn flat(format: Format, size: (u32, u32)) -> Self {
         Self { format, size, layers: 1, mips: 1, is_volume: false }
     }

@@ -3,6 +3,7 @@
 //! Rows run from the top with no padding, and numbers are little-endian.
 
 pub mod alpha;
+mod astc;
 mod blocks;
 pub mod convert;
 pub mod encode;

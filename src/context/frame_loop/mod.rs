@@ -25,6 +25,7 @@ use super::{
 };
 use crate::{
     abi,
+    context::host::TargetTimes,
     error::Result,
     os::{
         clock::{self, FineTimer},
@@ -57,6 +58,8 @@ pub struct Pacer {
     /// How many turns in a row have found no time for a deferred group.
     turns_without_deferred_group: u32,
     trace: Option<Trace>,
+    /// A copy for the trace.
+    target_times: TargetTimes,
     fine_timer: Option<FineTimer>,
 }
 
@@ -73,6 +76,7 @@ impl FrameLoop {
             deferred_group_cost: 0.0,
             turns_without_deferred_group: 0,
             trace: None,
+            target_times: TargetTimes::default(),
             fine_timer: None,
         };
         Self { shared, render, tasks, pacer: Mutex::new(pacer) }
@@ -132,10 +136,7 @@ impl FrameLoop {
         host.timings.skipped.clear();
         let timing = host.timings.add(&measured, shown);
         drop(host);
-        if let Some(trace) = &mut pacer.trace {
-            trace.frame(&timing);
-        }
-        Ok(())
+        self.trace_frame(&mut pacer, &timing)
     }
 
     /// Ends the workers and the trace, once the turn that is running has ended.
@@ -170,6 +171,7 @@ impl FrameLoop {
     pub fn take_over(&self, swapped: SwappedLoop) -> Result<()> {
         self.tasks.restore(swapped.tasks);
         self.shared.configure_pacing(swapped.pacing)?;
+        self.render.renderer()?.is_traced = swapped.trace.is_some();
         let mut pacer = self.pacer()?;
         let mut host = self.shared.host()?;
         host.logic.is_stopped = swapped.is_stopped;

@@ -117,9 +117,7 @@ impl FrameLoop {
             pacer.balancer.see(sighting.clone().unwrap_or(Sighting::Hidden), clock::seconds());
         shown.seen.is_missed &= !measured.is_replay;
         let timing = self.shared.host()?.timings.add(&measured, shown);
-        if let Some(trace) = &mut pacer.trace {
-            trace.frame(&timing);
-        }
+        self.trace_frame(pacer, &timing)?;
         // A frame that was early is on screen no sooner than was planned.
         let planned = shown.turn.display.min(shown.seen.time + shown.turn.period);
         pacer.last_shown =

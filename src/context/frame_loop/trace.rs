@@ -11,14 +11,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{FrameLoop, workers::Span};
+use super::{FrameLoop, Pacer, workers::Span};
 use crate::{
     abi::{self, Timing},
+    context::host::TargetTimes,
     error::Result,
+    frame::{Moment, label_text},
     os::{clock::to_nanoseconds, file},
 };
 
 /// The trace's thread ids. Those of the workers follow `RENDER`.
+const TARGETS: usize = 0;
 const LOGIC: usize = 1;
 const GPU: usize = 2;
 const RENDER: usize = 3;
@@ -33,6 +36,8 @@ pub struct Trace {
     path: PathBuf,
     /// The open file, or the first error, which [`Trace::finish`] reports.
     file: io::Result<BufWriter<File>>,
+    /// Of the last times of targets that it was given.
+    last_targets: Moment,
 }
 
 /// Gives the file to write a trace for `path` into, and that file's own path.
@@ -49,11 +54,17 @@ fn create(path: &Path) -> io::Result<(File, PathBuf)> {
 impl Trace {
     fn new(path: PathBuf) -> Result<Self> {
         let (file, path) = create(&path).map_err(|cause| file::write_failure(&path, cause))?;
-        let mut trace = Self { path, file: Ok(BufWriter::with_capacity(BUFFER_BYTES, file)) };
+        let mut trace = Self {
+            path,
+            file: Ok(BufWriter::with_capacity(BUFFER_BYTES, file)),
+            last_targets: Moment::default(),
+        };
         trace.write(format_args!(
             r#"[{{"ph":"M","pid":1,"name":"process_name","args":{{"name":"kakan"}}}}"#
         ));
-        for (thread, name) in [(LOGIC, "logic"), (GPU, "GPU"), (RENDER, "render")] {
+        for (thread, name) in
+            [(TARGETS, "GPU by target"), (LOGIC, "logic"), (GPU, "GPU"), (RENDER, "render")]
+        {
             trace.event(format_args!(
                 r#""ph":"M","tid":{thread},"name":"thread_name","args":{{"name":"{name}"}}"#
             ));
@@ -61,7 +72,7 @@ impl Trace {
         trace.flush();
         let destination = trace.destination();
         let file = trace.file.map_err(|cause| file::write_failure(&destination, cause))?;
-        Ok(Self { path: trace.path, file: Ok(file) })
+        Ok(Self { file: Ok(file), ..trace })
     }
 
     fn is_partial(&self) -> bool {
@@ -83,7 +94,11 @@ impl Trace {
     /// [`Trace::finish`] then reports that.
     pub fn resume(path: PathBuf) -> Self {
         let file = File::options().append(true).open(&path);
-        Self { path, file: file.map(|file| BufWriter::with_capacity(BUFFER_BYTES, file)) }
+        Self {
+            path,
+            file: file.map(|file| BufWriter::with_capacity(BUFFER_BYTES, file)),
+            last_targets: Moment::default(),
+        }
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -146,7 +161,21 @@ impl Trace {
         self.slice(RENDER, "deferred", times, format_args!(r#""ticket":"{ticket}""#));
     }
 
-    pub fn frame(&mut self, timing: &Timing) {
+    /// Lays the times of a frame's labels end to end from when its commands began, unless they are written already.
+    fn targets(&mut self, TargetTimes { moment, all: times }: &TargetTimes) {
+        if std::mem::replace(&mut self.last_targets, *moment) == *moment {
+            return;
+        }
+        let mut time = to_nanoseconds(moment.time);
+        for (label, duration) in times {
+            self.slice(TARGETS, &label_text(label), [time, time + duration], format_args!(""));
+            time += duration;
+        }
+    }
+
+    /// `targets` are the latest that have come back, which may be of an earlier frame.
+    pub fn frame(&mut self, timing: &Timing, targets: &TargetTimes) {
+        self.targets(targets);
         let Timing { kind, number, missed, skipped_jobs, quality, scale, shown_time, .. } = *timing;
         let start = timing.execute_start_time;
         let end = timing.execute_end_time;
@@ -180,7 +209,21 @@ impl FrameLoop {
     pub fn trace(&self, path: Option<PathBuf>) -> Result<()> {
         let mut pacer = self.pacer()?;
         let ended = pacer.trace.take().map_or(Ok(()), Trace::finish);
-        pacer.trace = path.map(Trace::new).transpose()?;
+        let started = path.map(Trace::new).transpose();
+        self.render.renderer()?.is_traced = matches!(started, Ok(Some(_)));
+        pacer.trace = started?;
         ended
+    }
+
+    pub(super) fn trace_frame(&self, pacer: &mut Pacer, timing: &Timing) -> Result<()> {
+        if let Some(trace) = &mut pacer.trace {
+            // The host state is not kept locked while the file is written.
+            let host = self.shared.host()?;
+            pacer.target_times.moment = host.device.target_times.moment;
+            pacer.target_times.all.clone_from(&host.device.target_times.all);
+            drop(host);
+            trace.frame(timing, &pacer.target_times);
+        }
+        Ok(())
     }
 }

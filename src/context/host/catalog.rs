@@ -5,7 +5,7 @@ use crate::{
     context::{
         built_in::BuiltIns,
         feature_list::match_edit,
-        snapshot::{Description, Edit},
+        snapshot::{Counted, Description, Edit},
     },
     error::{Error, Result, ensure, error},
     features::Feature,
@@ -13,7 +13,7 @@ use crate::{
     handle::{Handle, Kind, Labelled, Pool},
     os::heap,
     resources::{
-        MeshShape, Payload, SurfaceShape, TextureShape, Variable,
+        BufferPart, MeshShape, Payload, SurfaceShape, TextureShape, Variable,
         files::{ImageFile, Pictures},
     },
 };
@@ -37,6 +37,9 @@ pub enum Body {
     /// A texture with no pixels yet, and its file until the outcome of loading that is queued.
     Loading(Option<ImageFile>),
     Readback(Option<Pictures>),
+    /// With its size.
+    Buffer(u32),
+    Query(Option<Counted>),
     /// A task or a feature's resource, which is kept elsewhere.
     Elsewhere,
 }
@@ -73,6 +76,8 @@ impl Entry {
             Description::Plain(Payload::Surface(shape)) => Body::Surface(*shape),
             Description::Plain(Payload::Mesh(data)) => Body::Mesh(data.shape()),
             Description::Plain(Payload::Shader(_)) => Body::Shader(Vec::new()),
+            Description::Plain(Payload::Buffer(data)) => Body::Buffer(data.size),
+            Description::Query(counted) => Body::Query(*counted),
             Description::Loading(file) => Body::Loading(file.clone()),
             Description::Unloaded(_) => Body::Loading(None),
             Description::Reading { .. } => Body::Readback(None),
@@ -157,6 +162,16 @@ impl Catalog {
         }
     }
 
+    /// Checks that the buffer has these bytes.
+    pub fn buffer_part(&mut self, handle: Handle, offset: u32, size: usize) -> Result<BufferPart> {
+        match self.entry(handle, Kind::Buffer)? {
+            (Body::Buffer(all), name) => {
+                BufferPart::new(offset, size, *all).map_err(|error| error.about(name))
+            }
+            _ => Err(handle.stale()),
+        }
+    }
+
     /// Checks an edit that is about to be queued, and takes note of what it changes.
     pub fn admit_edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
         match edit {
@@ -190,6 +205,7 @@ impl Catalog {
                 let (shape, name) = self.mesh(handle)?;
                 shape.check_write(*part, *offset, bytes).map_err(|error| error.about(name))?;
             }
+            Edit::Buffer { offset, bytes } => _ = self.buffer_part(handle, *offset, bytes.len())?,
             Edit::Surface { size, vsync } => {
                 let (shape, _) = self.surface(handle)?;
                 shape.size = *size;

@@ -28,7 +28,7 @@ use super::{
 use crate::{
     abi,
     error::Result,
-    frame::{Checker, Frame},
+    frame::{Checker, Frame, Label, Moment},
     handle::{Handle, Pool},
     os::thread::ThreadId,
     resources::{Capabilities, Names},
@@ -62,6 +62,15 @@ pub struct DeviceReport {
     /// The better devices that could not be used, and why.
     pub passed_over: String,
     pub stats: abi::Stats,
+    pub target_times: TargetTimes,
+}
+
+/// The GPU's times for the latest frame that has come back with any.
+#[derive(Default)]
+pub struct TargetTimes {
+    pub moment: Moment,
+    /// Each label with its nanoseconds.
+    pub all: Vec<(Label, u64)>,
 }
 
 impl HostState {

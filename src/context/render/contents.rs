@@ -39,11 +39,13 @@ impl From<bool> for Wanted {
     }
 }
 
-/// Whether the resource can hold pixels that its description does not have.
+/// Whether the resource can hold pixels or bytes that its description does not have.
 pub fn has_contents(resource: &Resource) -> bool {
     match &resource.description {
         Description::Plain(Payload::Texture { shape, .. }) => shape.is_target,
-        Description::Plain(Payload::Borrowed { .. } | Payload::Surface(_)) => true,
+        Description::Plain(Payload::Borrowed { .. } | Payload::Surface(_) | Payload::Buffer(_)) => {
+            true
+        }
         _ => false,
     }
 }
@@ -196,7 +198,12 @@ impl Renderer {
         for resource in self.retained.iter().flat_map(Retained::iter) {
             if has_contents(resource) && device.store.is_ready(resource.handle) && is_lost(resource)
             {
-                self.events.push(device.loss_event(resource.handle, "picture", cause.clone()));
+                let what = if resource.handle.kind() == Some(Kind::Buffer) {
+                    "content"
+                } else {
+                    "picture"
+                };
+                self.events.push(device.loss_event(resource.handle, what, cause.clone()));
             }
         }
     }

@@ -128,8 +128,9 @@ impl RenderThread {
         let on_textures = frame.recorded_targets().filter(|(_, target)| target.surface.is_null());
         for (recording, target) in on_textures {
             let runs = recording.runs_of(target);
-            writes.try_reserve(5)?;
-            writes.extend(recording.writes(target, runs.clone()));
+            let own = recording.writes(target, runs.clone());
+            writes.try_reserve(own.len())?;
+            writes.extend(own);
             // Deferred jobs that had to stay in their frame still follow earlier ones.
             let deferred = runs.filter(|run| recording.extra(run).scheduling.is_deferred());
             let sampled = recording.sampled_by(deferred)?;

@@ -17,7 +17,7 @@ use crate::{
     frame::{FillInstances, Frame, Plan, PrepareWork, Scene, SmallSets, Visuals},
     gpu::{Backend, CheckedBackend, Options},
     handle::{Handle, Kind},
-    resources::{Device, Names, Store, SurfaceId, Texture},
+    resources::{Device, Names, Store, SurfaceId, Texture, require},
     shader::ClipDepth,
     shading::{MESH_SHADER, OWN_SHADERS, lighting},
 };
@@ -139,6 +139,10 @@ impl DeviceState {
             Description::Reading { .. } => {
                 Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
             }
+            Description::Query(_) => {
+                require!(device.capabilities().features, FEATURE_OCCLUSION_QUERIES, handle);
+                Ok(())
+            }
             Description::Readback(_) | Description::Task => Ok(()),
         )
     }
@@ -196,6 +200,9 @@ impl DeviceState {
             Edit::MeshPart { part, offset, bytes } => {
                 self.store.write_mesh(device, handle, *part, *offset, bytes)
             }
+            Edit::Buffer { offset, bytes } => {
+                device.write_buffer(self.store.buffers.get(handle)?.id, *offset as usize, bytes)
+            }
             Edit::Surface { size, vsync } => self.store.configure_surface(device, handle, |shape| {
                 shape.size = *size;
                 shape.vsync = *vsync;
@@ -242,6 +249,7 @@ impl DeviceState {
     /// Frees what visuals keep for views that no frame has used for a while.
     pub fn free_unused(&mut self, frame: u64) {
         self.store.scratch.free_unused(&mut self.backend);
+        self.store.scratch_buffers.free_unused(&mut self.backend);
         for visual in self.visuals.values_mut() {
             visual.free_unused(&mut self.backend, frame);
         }

@@ -2,7 +2,7 @@
 //!
 //! Each new device gets all the retained resources, so the three are one mechanism.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use rustc_hash::FxHashSet;
 
@@ -180,6 +180,7 @@ impl RenderThread {
             self.shared.events.push(loss);
         }
         host.device.passed_over = passed_over.join(". ");
+        self.shared.device_features.store(capabilities.features, Ordering::Relaxed);
         host.device.capabilities = Some(Arc::new(capabilities));
         host.device.stats = renderer.stats();
         Ok(())

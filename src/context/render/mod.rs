@@ -6,6 +6,7 @@ mod contents;
 mod deferred;
 pub mod device_state;
 pub mod devices;
+mod measuring;
 mod overlay;
 mod pictures;
 mod readbacks;
@@ -252,6 +253,15 @@ impl RenderThread {
 
     pub fn gl_texture(&self, texture: Handle) -> Result<u32> {
         self.with_resource(texture, |renderer| renderer.gl_texture(texture))
+    }
+
+    /// Fills `into` from a buffer, as that is before the next frame in the queue.
+    pub fn read_buffer(&self, handle: Handle, offset: u32, into: &mut [u8]) -> Result<()> {
+        let part = self.shared.host()?.catalog.buffer_part(handle, offset, into.len())?;
+        let bytes =
+            self.with_resource(handle, |renderer| renderer.device()?.read_buffer(handle, part))?;
+        into.copy_from_slice(&bytes);
+        Ok(())
     }
 
     /// Gives `take` a picture of a texture or surface, as it is before the next frame in the queue.

@@ -14,12 +14,14 @@ use crate::{
     context::snapshot::without_folders,
     error::{Error, Result},
     features::text::{self, CELL, TextStyle},
-    frame::{Frame, Recorder, Recording, Target},
+    frame::{Frame, Label, Recorder, Recording, Target, label_text},
     handle::Handle,
     resources::{Capabilities, Device},
 };
 
 const MARGIN: u32 = 8;
+/// The most times of targets that are shown.
+const MAX_TARGET_LINES: usize = 24;
 const ERROR_BACKGROUND: Vec4 = Vec4::new(0.55, 0.0, 0.0, 0.9);
 const STATS_BACKGROUND: Vec4 = Vec4::new(0.0, 0.0, 0.0, 0.7);
 const LATE_COLOR: Vec4 = Vec4::new(1.0, 0.1, 0.1, 1.0);
@@ -33,6 +35,8 @@ pub struct Overlay {
     pub recording: Recording,
     /// The frames of the graph, the latest first.
     pub timings: VecDeque<abi::Timing>,
+    /// The latest that have come back: each label with its nanoseconds.
+    pub target_times: Vec<(Label, u64)>,
     /// When the current period of the frame rate began, and the frame count then.
     period: Option<(Instant, u64)>,
     seconds_per_frame: Option<f64>,
@@ -50,7 +54,7 @@ impl Overlay {
             .seconds_per_frame
             .map_or("- fps".into(), |time| format!("{:.0} fps, {:.1} ms", 1.0 / time, time * 1e3));
         let abi::Stats { targets, jobs, dropped_jobs, instances, draw_calls, .. } = stats;
-        format!(
+        let mut text = format!(
             "{} on {}\n{rate}\n\
              targets {targets}, jobs {jobs}, dropped {dropped_jobs}\n\
              instances {instances}, draws {draw_calls}\n\
@@ -58,7 +62,11 @@ impl Overlay {
             device.backend.name(),
             device.device_name,
             stats.gpu_bytes as f64 / f64::from(1 << 20)
-        )
+        );
+        for (label, time) in self.target_times.iter().take(MAX_TARGET_LINES) {
+            text += &format!("\nGPU {:6.2} ms {}", *time as f64 / 1e6, label_text(label));
+        }
+        text
     }
 
     /// Records a target on the first surface that the frame draws to, and says whether it did.
@@ -72,6 +80,7 @@ impl Overlay {
     ) -> Result<bool> {
         if stats.is_none() {
             self.period = None;
+            self.target_times.clear();
         }
         let store = &device.store;
         let stats = stats.map(|stats| self.describe(&stats, device.backend.capabilities()));

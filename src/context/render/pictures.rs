@@ -1,4 +1,4 @@
-//! Reading surfaces and textures back from a device, and putting their content into another.
+//! Reading surfaces, textures and buffers back from a device, and putting their content into another.
 
 use super::device_state::DeviceState;
 use crate::{
@@ -9,7 +9,9 @@ use crate::{
     gpu::{Backend, Picture},
     handle::{Handle, Kind},
     pixels::{Format, convert::convert},
-    resources::{Device, Level, Object, ReadId, TextureShape, files::Pictures, levels, whole},
+    resources::{
+        BufferPart, Device, Level, Object, ReadId, TextureShape, files::Pictures, levels, whole,
+    },
 };
 
 /// One picture on its way back.
@@ -63,6 +65,23 @@ impl DeviceState {
         Ok(Reading { id, shape: TextureShape::flat(size, shape.format) })
     }
 
+    /// The bytes come as a picture of one row.
+    pub fn start_buffer_read(&mut self, handle: Handle, part: BufferPart) -> Result<Reading> {
+        let buffer = self.store.buffers.get(handle)?;
+        BufferPart::new(part.offset, part.size as usize, buffer.size)?;
+        let id = if part.size == 0 {
+            None
+        } else {
+            Some(self.backend.start_buffer_read(buffer.id, part)?)
+        };
+        Ok(Reading { id, shape: TextureShape::flat((part.size, 1), Format::R8) })
+    }
+
+    pub fn read_buffer(&mut self, handle: Handle, part: BufferPart) -> Result<Bytes> {
+        let reading = self.start_buffer_read(handle, part)?;
+        Ok(self.finish_read(reading, true).expect("a backend that waits gives an answer")?.pixels)
+    }
+
     /// Returns `None` while the picture has not arrived. Any other result ends the reading.
     pub fn finish_read(&mut self, reading: Reading, wait: bool) -> Option<Result<Pictures>> {
         let Reading { id, shape } = reading;
@@ -93,6 +112,9 @@ impl DeviceState {
     /// Reads all the mips and layers that the host gives. Those that no target can have drawn into are
     /// taken from `written`.
     pub fn read_content(&mut self, handle: Handle, written: Option<&[u8]>) -> Result<Bytes> {
+        if let Some(buffer) = self.store.buffers.find(handle) {
+            return self.read_buffer(handle, BufferPart { offset: 0, size: buffer.size });
+        }
         let layout = self.shape(handle)?.given();
         if layout.mips * layout.layers == 1 {
             return Ok(self.read(handle, Level::default())?.pixels);
@@ -109,6 +131,14 @@ impl DeviceState {
 
     /// Puts back what [`DeviceState::read_content`] gave, unless the picture could not be created.
     pub fn refill(&mut self, handle: Handle, pixels: &[u8]) -> Result<()> {
+        if let Some(buffer) = self.store.buffers.find(handle) {
+            ensure!(
+                pixels.len() == buffer.size as usize,
+                SnapshotBroken,
+                "the content of {handle} is of another size"
+            );
+            return self.backend.write_buffer(buffer.id, 0, pixels);
+        }
         let Ok(shape) = self.shape(handle) else { return Ok(()) };
         ensure!(
             pixels.len() as u64 == shape.given_bytes(),

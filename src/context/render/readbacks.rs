@@ -7,7 +7,7 @@ use crate::{
     context::{host::catalog::Body, snapshot::Edit},
     error::{Result, ensure},
     handle::Handle,
-    resources::{Level, files::Pictures},
+    resources::{BufferPart, Level, files::Pictures},
 };
 
 /// The read-backs that are on their way.
@@ -50,7 +50,13 @@ impl Renderer {
         if is_ready { self.retained.as_ref()?.picture(handle, level) } else { None }
     }
 
-    pub fn start_readback(&mut self, readback: Handle, source: Handle, level: Level) -> Result<()> {
+    pub fn start_readback(
+        &mut self,
+        readback: Handle,
+        source: Handle,
+        level: Level,
+        part: Option<BufferPart>,
+    ) -> Result<()> {
         if let Some(picture) = self.retained_picture(source, level) {
             self.arrived.insert(readback, Ok(picture));
             return Ok(());
@@ -58,16 +64,20 @@ impl Renderer {
         ensure!(!self.is_blank, DeviceLost, "the picture went with the device that was lost");
         let device = self.device()?;
         device.finish_writes()?;
-        let reading =
-            device.start_read(source, level).map_err(|error| error.about(device.name(source)))?;
+        let reading = match part {
+            Some(part) => device.start_buffer_read(source, part),
+            None => device.start_read(source, level),
+        };
+        let reading = reading.map_err(|error| error.about(device.name(source)))?;
         device.pending_readbacks.push(readback, reading);
         Ok(())
     }
 }
 
 impl RenderThread {
-    /// Delivers the read-backs that have arrived or, with `wait`, all of them.
+    /// Delivers the read-backs and measurements that have arrived or, with `wait`, all of them.
     pub fn collect_readbacks(&self, renderer: &mut Renderer, wait: bool) -> Result<()> {
+        self.collect_measurements(renderer, wait)?;
         while let Some((handle, outcome)) = renderer.arrived.pop_first() {
             self.deliver_readback(renderer, handle, outcome)?;
         }

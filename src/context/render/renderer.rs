@@ -20,9 +20,9 @@ use crate::{
     },
     error::{Code, Error, Notice, Result, error},
     frame::{Frame, IDLE_FRAMES, Planner, explain},
-    gpu::{Backend, Fault},
+    gpu::{Backend, Fault, Measurements},
     handle::{Handle, Kind},
-    resources::{Names, Payload, SurfaceShape, files::Pictures},
+    resources::{Device, Names, Payload, SurfaceShape, files::Pictures},
 };
 
 pub struct Renderer {
@@ -45,6 +45,10 @@ pub struct Renderer {
     /// Read-backs that the host has not been told of yet.
     pub arrived: BTreeMap<Handle, Result<Pictures>>,
     pub overlay: Overlay,
+    /// Room for what comes back from the device.
+    pub measurements: Measurements,
+    /// Whether a trace is being written, which has the times of targets.
+    pub is_traced: bool,
     planner: Planner,
     /// Plans deferred groups and the blue screen, so that the counts of `planner` stay those of the frame.
     pub side_planner: Planner,
@@ -73,14 +77,19 @@ pub fn device_of(device: &mut Option<DeviceState>) -> Result<&mut DeviceState> {
     device.as_mut().ok_or_else(no_device)
 }
 
-/// Plans and executes a frame, and returns how many draw calls its jobs took.
+/// Plans and executes a frame, and returns how many draw calls its jobs took. `measuring` is the number and the
+/// flag for [`Planner::measure`], if the plan is to measure anything.
 pub fn execute(
     planner: &mut Planner,
     device: &mut DeviceState,
     frame: &Frame,
     redrawn: Option<&FxHashSet<Handle>>,
+    measuring: Option<(u64, bool)>,
 ) -> Result<u32> {
     planner.build(frame, &mut device.scene(redrawn));
+    if let Some((number, is_timed)) = measuring {
+        planner.measure(frame, number, is_timed, device.backend.capabilities());
+    }
     let calls = device.execute(planner.plan(), &|out| planner.fill_instances(frame, out))?;
     Ok(calls - planner.note_executed(&mut device.store))
 }
@@ -102,6 +111,8 @@ impl Renderer {
             watches: Watches::default(),
             arrived: BTreeMap::new(),
             overlay: Overlay::default(),
+            measurements: Measurements::default(),
+            is_traced: false,
             planner: Planner::default(),
             side_planner: Planner::default(),
             held: None,
@@ -141,8 +152,8 @@ impl Renderer {
             return Ok(has_room);
         }
         let outcome = match resource.description {
-            Description::Reading { source, level } => {
-                self.start_readback(resource.handle, source, level)
+            Description::Reading { source, level, part } => {
+                self.start_readback(resource.handle, source, level, part)
             }
             _ => self.device()?.create(resource),
         };
@@ -282,7 +293,10 @@ impl Renderer {
         if has_overlay {
             device.create_built_ins(BuiltIns::TEXT)?;
         }
-        let mut run = |frame: &Frame| execute(&mut self.planner, device, frame, redrawn);
+        // A frame that is drawn again leaves out some of its targets, so its counts and times would be wrong.
+        let measuring =
+            redrawn.is_none().then_some((self.frames + 1, self.is_traced || stats.is_some()));
+        let mut run = |frame: &Frame| execute(&mut self.planner, device, frame, redrawn, measuring);
         let calls = if has_overlay {
             frame.with_overlay(&mut self.overlay.recording, run)
         } else {
@@ -317,7 +331,8 @@ impl Renderer {
         }
         let device = device_of(&mut self.device)?;
         device.create_missing(frame)?;
-        let outcome = execute(&mut self.side_planner, device, frame, None);
+        let outcome =
+            execute(&mut self.side_planner, device, frame, None, Some((self.frames, false)));
         device.backend.check()?;
         Ok(outcome.err().or(self.side_planner.causes().first().cloned()))
     }
@@ -327,14 +342,19 @@ impl Renderer {
         let device = device_of(&mut self.device)?;
         let Some(frame) = &self.held else { return Ok(None) };
         device.create_missing(frame)?;
-        let (_, notes) = Planner::dry_run(frame, &mut device.scene(None), true);
+        let (causes, notes) = Planner::dry_run(frame, &mut device.scene(None), true);
         let uniforms = self.names.all()?;
         let name = |handle: Handle| match handle.kind() {
             _ if let Some(name) = Names::of_texture_slot(handle) => name.into(),
             Some(Kind::Uniform) => uniforms[handle.index()].escape_debug().to_string(),
             _ => device.name(handle),
         };
-        explain(frame, &notes?, self.settings.gpu.instancing, &name).map(Some)
+        let mut report = explain(frame, &notes?, self.settings.gpu.instancing, &name)?;
+        // The report plans the frame again, and by now a texture may have finished loading.
+        for cause in self.reported.iter().filter(|cause| !causes.contains(cause)) {
+            report += &format!("when it was rendered, jobs were dropped: {cause}\n");
+        }
+        Ok(Some(report))
     }
 
     pub fn flush(&mut self) -> Result<()> {

@@ -64,7 +64,7 @@ impl Renderer {
                 self.covered.push(surface);
                 frame = Frame::covering(surface);
             }
-            let run = |frame: &Frame| execute(&mut self.side_planner, device, frame, None);
+            let run = |frame: &Frame| execute(&mut self.side_planner, device, frame, None, None);
             frame.with_overlay(&mut self.overlay.recording, run)?;
             has_drawn = true;
         }
@@ -82,9 +82,8 @@ impl Renderer {
             }
             device.create_built_ins(BuiltIns::UPSCALE)?;
             let copy = TextureUse {
-                texture: surface,
-                sampling: Sampling::plain(Filter::Nearest),
                 previous_frame: true,
+                ..TextureUse::sampled(surface, Sampling::plain(Filter::Nearest))
             };
             let target = Target { surface, ..Target::labelled("kakan's blue screen") };
             self.overlay.record_target(target, |recorder| {

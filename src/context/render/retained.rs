@@ -1,7 +1,7 @@
 //! With `KAKAN_CONTEXT_RETAIN`: each resource as it is on the device, but for what targets draw.
 
 use crate::{
-    context::snapshot::{Description, Edit, Resource},
+    context::snapshot::{Counted, Description, Edit, Resource},
     error::Result,
     fallible::{try_to_vec, zeroed},
     handle::{Handle, Table},
@@ -47,6 +47,12 @@ impl Retained {
             self.bytes -= resource.description.bytes();
             resource.apply(edit);
             self.bytes += resource.description.bytes();
+        }
+    }
+
+    pub fn set_counted(&mut self, query: Handle, counted: Counted) {
+        if let Ok(resource) = self.resources.get_mut(query) {
+            resource.description = Description::Query(Some(counted));
         }
     }
 

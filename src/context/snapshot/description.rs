@@ -17,7 +17,7 @@ use crate::{
     handle::{Handle, Kind},
     os::window::Window,
     resources::{
-        Level, MeshData, MeshPart, Payload, TextureShape, Vsync,
+        BufferPart, Level, MeshData, MeshPart, Payload, TextureShape, Vsync,
         files::{ImageFile, Input, Pictures},
         paste,
     },
@@ -35,8 +35,16 @@ with_features! {
         /// A texture whose file could not be loaded.
         Unloaded(Error),
         /// A read-back that has not arrived.
-        Reading { source: Handle, level: Level },
+        Reading {
+            source: Handle,
+            level: Level,
+            /// Set if the source is a buffer.
+            #[serde(default)]
+            part: Option<BufferPart>,
+        },
         Readback(Pictures),
+        /// A query, with its latest result.
+        Query(Option<Counted>),
         /// The render thread has nothing of a task, and only a swap keeps its callback.
         Task,
     }
@@ -52,9 +60,17 @@ with_features! {
         Failure(Error),
         Mesh(MeshData),
         MeshPart { part: MeshPart, offset: usize, bytes: Bytes },
+        Buffer { offset: u32, bytes: Bytes },
         Surface { size: (u32, u32), vsync: Vsync },
         Shader { source: Source, origin: Option<Origin> },
     }
+}
+
+/// The fields are those of `abi::QueryResult`.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Counted {
+    pub frame: u64,
+    pub samples: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -120,6 +136,8 @@ impl Description {
             Self::Plain(Payload::Surface(_)) => Kind::Surface,
             Self::Loading(_) | Self::Unloaded(_) => Kind::Texture,
             Self::Reading { .. } | Self::Readback(_) => Kind::Readback,
+            Self::Plain(Payload::Buffer(_)) => Kind::Buffer,
+            Self::Query(_) => Kind::Query,
             Self::Task => Kind::Task,
         )
     }
@@ -130,7 +148,7 @@ impl Description {
             Self::Plain(payload) => payload.bytes(),
             Self::Loading(Some(ImageFile { input: Input::Data(bytes), .. })) => bytes.len(),
             Self::Readback(picture) => picture.pixels.len(),
-            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Task => 0,
+            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Query(_) | Self::Task => 0,
         )
     }
 
@@ -145,7 +163,7 @@ impl Description {
                 ensure!(is_whole, InvalidValue, "a read-back is not whole");
                 Ok(())
             }
-            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Task => Ok(()),
+            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Query(_) | Self::Task => Ok(()),
         )
     }
 
@@ -182,6 +200,9 @@ impl Resource {
                 MeshPart::Vertices => data.vertices.unshare()?,
                 MeshPart::Indices => data.indices.unshare()?,
             },
+            (Description::Plain(Payload::Buffer(data)), Edit::Buffer { offset, bytes }) => {
+                data.reserve(*offset as usize + bytes.len())?
+            }
             (description, edit) => match_edit!(edit,
                 F(edit) => if let Some(own) = F::description_in(description) {
                     F::reserve_for(own, edit)?;
@@ -210,6 +231,9 @@ impl Resource {
             (old, Edit::Image(pictures)) => *old = Description::Plain(pictures.clone().into()),
             (old @ (Description::Loading(_) | Description::Unloaded(_)), Edit::Failure(cause)) => {
                 *old = Description::Unloaded(cause.clone())
+            }
+            (Description::Plain(Payload::Buffer(data)), Edit::Buffer { offset, bytes }) => {
+                data.write(*offset, bytes)
             }
             (Description::Plain(Payload::Mesh(old)), Edit::Mesh(data)) => *old = data.clone(),
             (Description::Plain(Payload::Mesh(data)), Edit::MeshPart { part, offset, bytes }) => {
@@ -248,7 +272,7 @@ impl Resource {
                 let shape = TextureShape { format, is_bottom_up: false, ..*shape };
                 *payload = Payload::Texture { shape, pixels: None };
             }
-            Payload::Mesh(_) | Payload::Shader(_) => {}
+            Payload::Mesh(_) | Payload::Shader(_) | Payload::Buffer(_) => {}
         }
     }
 }
@@ -272,7 +296,7 @@ impl Edit {
         match_edit!(self,
             F(own) => F::edit_bytes(own),
             Self::Texture { pixels, .. } | Self::Image(Pictures { pixels, .. }) => pixels.len(),
-            Self::MeshPart { bytes, .. } => bytes.len(),
+            Self::MeshPart { bytes, .. } | Self::Buffer { bytes, .. } => bytes.len(),
             Self::Mesh(data) => data.bytes(),
             Self::Shader { source, .. } => source.bytes(),
             Self::Failure(_) | Self::Surface { .. } => 0,
@@ -283,7 +307,7 @@ impl Edit {
     pub fn into_buffer(self) -> Option<Bytes> {
         match_edit!(self,
             F(own) => F::into_buffer(own),
-            Self::Texture { pixels: bytes, .. } | Self::MeshPart { bytes, .. } => Some(bytes),
+            Self::Texture { pixels: bytes, .. } | Self::MeshPart { bytes, .. } | Self::Buffer { bytes, .. } => Some(bytes),
             _ => None,
         )
     }

@@ -14,7 +14,7 @@ mod swap_state;
 use std::io::{self, BufWriter, Seek, Write};
 
 pub use contents::Contents;
-pub use description::{Command, Description, Edit, Resource};
+pub use description::{Command, Counted, Description, Edit, Resource};
 pub use document::*;
 pub use folders::without_folders;
 pub use origin::Origin;

@@ -172,7 +172,7 @@ impl Submitter {
     pub fn create_recorder(&self) -> Result<Handle> {
         let mut state = self.lock();
         self.shared.check_open()?;
-        let recorder = recorders::create(self.shared.handle.tag())?;
+        let recorder = recorders::create(self.shared.handle.tag(), &self.shared.device_features)?;
         state.recorders.insert(recorder);
         Ok(recorder)
     }

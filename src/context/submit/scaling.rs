@@ -145,7 +145,7 @@ fn attach(target: &mut Target, [color, depth]: [Handle; 2], scale: f32) {
 }
 
 fn linear(texture: Handle) -> TextureUse {
-    TextureUse { texture, sampling: Sampling::plain(Filter::Linear), previous_frame: false }
+    TextureUse::sampled(texture, Sampling::plain(Filter::Linear))
 }
 
 fn is_drawn(target: &Target) -> bool {
@@ -175,7 +175,10 @@ impl HostState {
     /// a surface that is gone.
     fn surface_of(&mut self, target: &Target) -> Option<(Handle, SurfaceShape)> {
         let surface = target.pictures().next().unwrap_or(self.catalog.first_surface);
-        if surface.kind() != Some(Kind::Surface) || target.pictures().count() > 1 {
+        if surface.kind() != Some(Kind::Surface)
+            || target.pictures().count() > 1
+            || target.has(abi::TARGET_COMPUTE)
+        {
             return None;
         }
         let shape = *self.catalog.surface(surface).ok()?.0;
@@ -267,7 +270,14 @@ impl Scaler {
         }
         self.steps.sort_unstable_by_key(|step| (step.surface, step.place));
         for steps in self.steps.chunk_by_mut(|a, b| a.surface == b.surface) {
-            if let Err(cause) = arrange(steps, host.catalog.surface(steps[0].surface)?.0) {
+            let surface = steps[0].surface;
+            let arranged = match frame.recordings.iter().any(|each| each.copies_from(surface)) {
+                true if steps.iter().any(|step| step.is_scaled) => {
+                    Err("are on a surface that a job copies from")
+                }
+                _ => arrange(steps, host.catalog.surface(surface)?.0),
+            };
+            if let Err(cause) = arranged {
                 self.full_size_reason = Some(cause);
                 steps.fill(Step::default());
             }

@@ -166,7 +166,7 @@ pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
         *options = Options { shader: TEXT_SHADER, raster, scissor, viewport, ..defaults }
     })?;
     let sampling = Sampling::plain(Filter::Nearest);
-    let font = TextureUse { texture: FONT, sampling, previous_frame: false };
+    let font = TextureUse::sampled(FONT, sampling);
     recorder.bind(sampler, Some(Value::Texture(font)))?;
     recorder.set_matrix(StateMatrix::Matrix, &IDENTITY)
 }

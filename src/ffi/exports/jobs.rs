@@ -9,10 +9,10 @@ use crate::{
         args::{self, Out},
         guard::{recording, recording_quickly},
     },
-    frame::{self, Extra, IDENTITY, Scheduling, Vec4Bits},
+    frame::{self, Extra, IDENTITY, JobBuffers, Operation, Scheduling, Vec4Bits},
     handle::Handle,
     os::prefetch::prefetch_ahead,
-    resources::DrawRange,
+    resources::{DrawRange, require},
 };
 
 /// A job as the host gives it. Each pointer may be null.
@@ -90,6 +90,25 @@ fn scheduling(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Resu
     Ok(Scheduling { flags, priority, quality_drop, ticket, whole: Handle::NULL })
 }
 
+#[inline(always)]
+fn operation(desc: &JobDesc) -> Result<Operation> {
+    let buffers = JobBuffers {
+        vertices: Handle(desc.vertex_buffer.id),
+        indices: Handle(desc.index_buffer.id),
+        instances: Handle(desc.instance_buffer.id),
+        arguments: Handle(desc.argument_buffer.id),
+        argument_offset: desc.argument_offset,
+        argument_count: desc.argument_count,
+        instance_count: desc.instance_count,
+        instance_value_count: desc.instance_value_count,
+        groups: [desc.groups_x, desc.groups_y, desc.groups_z],
+    };
+    if buffers == JobBuffers::default() {
+        return Ok(Operation::Plain);
+    }
+    buffers.check().map(|()| Operation::Buffers(buffers))
+}
+
 /// The bytes from one item of an array to the next. A null array gets zero, and so stays null.
 fn step(array: *const f32, stride: u32, item: u32, name: &str) -> Result<usize> {
     ensure!(
@@ -163,7 +182,7 @@ pub unsafe extern "C" fn kakan_job_draw(
 /// Adds a job to the current state. `job` may be null, unless the job is to be shared.
 ///
 /// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
-/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
+/// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; its handles are checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_new(
     recorder: Recorder,
@@ -174,14 +193,25 @@ pub unsafe extern "C" fn kakan_job_new(
         let desc @ JobDesc {
             value_count, visual, transform, values, first, count, base_vertex, ..
         } = args::desc(desc, "desc")?;
-        let scheduling = args::padding(desc.padding).and(scheduling(
+        let scheduling = args::padding(desc.padding | desc.more_padding).and(scheduling(
             desc.flags,
             desc.priority,
             desc.quality_drop,
             desc.ticket,
         ))?;
-        let extra = recorder
-            .extra(Extra { excerpt: DrawRange { first, count, base_vertex }, scheduling })?;
+        let operation = operation(&desc)?;
+        if matches!(operation, Operation::Buffers(_)) {
+            require!(
+                recorder.device_features(),
+                FEATURE_COMPUTE,
+                "a job with buffers, groups or an instance_count"
+            );
+        }
+        let extra = recorder.extra(Extra {
+            excerpt: DrawRange { first, count, base_vertex },
+            scheduling,
+            operation,
+        })?;
         let given =
             Given { visual, transform, values, value_count, key: desc.sort_key.to_bits(), extra };
         given.check_values()?;

@@ -63,12 +63,26 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
             args::path(path, &format!("{stage}_path")).map(Input::File)
         }
     };
-    let texts = |items, count, field| named_texts(items, count, desc.text_stride, field);
-    Origin::resolve(SourceDesc {
-        stages: [
+    let is_compute = !(desc.compute_source.is_null() && desc.compute_path.is_null());
+    let stages = if is_compute {
+        let others =
+            [desc.vertex_source, desc.vertex_path, desc.fragment_source, desc.fragment_path];
+        ensure!(
+            others.iter().all(|each| each.is_null()),
+            InvalidValue,
+            "a compute shader has no other stage"
+        );
+        [stage("compute", desc.compute_source, desc.compute_path)?, Input::Text(String::new())]
+    } else {
+        [
             stage("vertex", desc.vertex_source, desc.vertex_path)?,
             stage("fragment", desc.fragment_source, desc.fragment_path)?,
-        ],
+        ]
+    };
+    let texts = |items, count, field| named_texts(items, count, desc.text_stride, field);
+    Origin::resolve(SourceDesc {
+        stages,
+        is_compute,
         defines: texts(desc.defines, desc.define_count, "defines")?,
         includes: texts(desc.includes, desc.include_count, "includes")?,
     })
@@ -77,7 +91,7 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
 /// Creates a shader, which the render thread compiles.
 ///
 /// Thread: any; files are read on it. Ownership: the host destroys it, or its context does. Errors:
-/// FILE, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
+/// FILE, UNSUPPORTED, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_shader_create(
     context: Context,
@@ -85,7 +99,8 @@ pub unsafe extern "C" fn kakan_shader_create(
     shader: *mut Shader,
 ) -> Status {
     creating(context, desc, shader, "shader", |context, desc| {
-        let label = args::label_or_path(desc.debug_label, desc.fragment_path);
+        let path = if desc.compute_path.is_null() { desc.fragment_path } else { desc.compute_path };
+        let label = args::label_or_path(desc.debug_label, path);
         let (source, origin) = shader_source(desc).map_err(about_new(Kind::Shader, &label))?;
         let payload = Ok(Payload::Shader(source));
         Ok(Shader { id: create(context, Kind::Shader, &label, payload, origin)? })
@@ -105,7 +120,7 @@ pub unsafe extern "C" fn kakan_shader_replace(shader: Shader, desc: *const Shade
     })
 }
 
-/// Gives number `index` of the attributes, uniforms and samplers that a shader has with all its
+/// Gives number `index` of the attributes, uniforms, samplers, buffers and images that a shader has with all its
 /// components, by kind and then by name. One that has no effect may be missing. Set `struct_size` first.
 ///
 /// Thread: any. Errors: EMPTY past the last, BUSY until it is ready, RESOURCE_FAILED.

@@ -1,5 +1,9 @@
 //! The calls that record states. Like those for jobs, they only copy bits, and so need no float guard.
 
+use super::rasterizing::{
+    self, blending_record, change_checked, color_mask, set_back_stencil, set_blending, set_preset,
+    set_raster, stencil_record,
+};
 use crate::{
     abi::*,
     error::{Result, ensure, known_bool, known_flags},
@@ -9,51 +13,19 @@ use crate::{
     },
     frame::{self, IDENTITY, Options, Order, StateMatrix},
     handle::Handle,
-    resources::{self, Blend, Cull, DepthTest, DepthWrite, StencilAction, StencilTest},
+    resources::{Blend, Cull, DepthTest, DepthWrite},
     shader::ALL_COMPONENTS,
 };
 
-const ALL_FIELDS: u32 = FIELD_DEPTH_BIAS * 2 - 1;
+const ALL_FIELDS: u32 = FIELD_QUERY * 2 - 1;
 
-fn color_mask(mask: u32) -> Result<u8> {
-    known_flags(mask, KEEP_ALPHA * 2 - 1, "color_mask").map(|mask| mask as u8)
-}
-
+/// For both faces.
 fn set_stencil(options: &mut Options, given: &Stencil) -> Result<()> {
-    let reference = given.reference;
-    ensure!(
-        reference <= 255,
-        OutOfRange,
-        "the stencil's reference is {reference}, which is over 255"
-    );
-    let action = StencilAction::from_abi;
-    options.raster.stencil = resources::Stencil {
-        test: StencilTest::from_abi(given.test, "test")?,
-        ignored_bits: given.ignored_bits as u8,
-        kept_bits: given.kept_bits as u8,
-        actions: [
-            action(given.on_fail, "on_fail")?,
-            action(given.on_depth_fail, "on_depth_fail")?,
-            action(given.on_pass, "on_pass")?,
-        ],
-    };
-    options.dynamics.stencil_reference = reference as u8;
-    Ok(())
-}
-
-fn stencil_record(options: &Options) -> Stencil {
-    let resources::Stencil { test, ignored_bits, kept_bits, actions } = options.raster.stencil;
-    let [on_fail, on_depth_fail, on_pass] = actions.map(|action| action as u32);
-    let reference = options.dynamics.stencil_reference.into();
-    Stencil {
-        test: test as u32,
-        reference,
-        ignored_bits: ignored_bits.into(),
-        kept_bits: kept_bits.into(),
-        on_fail,
-        on_depth_fail,
-        on_pass,
+    (options.raster.stencil, options.dynamics.stencil_reference) = rasterizing::stencil(given)?;
+    if options.dynamics.back_reference.is_some() {
+        set_back_stencil(options, &Stencil::default())?;
     }
+    Ok(())
 }
 
 fn depth_bias(constant: f32, slope: f32) -> Result<[u32; 2]> {
@@ -67,7 +39,7 @@ fn depth_bias(constant: f32, slope: f32) -> Result<[u32; 2]> {
     Ok(bits)
 }
 
-fn with_fields(mut options: Options, desc: &StateDesc) -> Result<Options> {
+fn set_fields(options: &mut Options, desc: &StateDesc) -> Result<()> {
     let has = |field: u32| desc.fields & field != 0;
     if has(FIELD_SHADER) {
         options.shader = Handle(desc.shader.id);
@@ -79,7 +51,10 @@ fn with_fields(mut options: Options, desc: &StateDesc) -> Result<Options> {
         options.order = Order::from_abi(desc.order, "order")?;
     }
     if has(FIELD_BLEND) {
-        options.raster.blend = Blend::from_abi(desc.blend, "blend")?;
+        match Blend::from_abi(desc.blend, "blend")? {
+            Blend::Custom => set_blending(options, &desc.blending)?,
+            preset => set_preset(options, preset),
+        }
     }
     if has(FIELD_DEPTH_TEST) {
         options.raster.depth_test = DepthTest::from_abi(desc.depth_test, "depth_test")?;
@@ -100,25 +75,31 @@ fn with_fields(mut options: Options, desc: &StateDesc) -> Result<Options> {
         options.raster.color_mask = color_mask(desc.color_mask)?;
     }
     if has(FIELD_STENCIL) {
-        set_stencil(&mut options, &desc.stencil)?;
+        set_stencil(options, &desc.stencil)?;
+        set_back_stencil(options, &desc.back_stencil)?;
     }
     if has(FIELD_DEPTH_BIAS) {
         options.dynamics.depth_bias = depth_bias(desc.depth_bias, desc.slope_bias)?;
     }
-    Ok(options)
+    if has(FIELD_RASTER) {
+        set_raster(options, desc.raster)?;
+    }
+    if has(FIELD_QUERY) {
+        options.change_details(|details| details.query = Handle(desc.query.id));
+    }
+    Ok(())
 }
 
 /// Starts a new state in the selected target. What `desc` does not mark as set is inherited.
 ///
-/// Thread: the recording one. Errors: NO_TARGET, LIMIT; its shader is checked at submit.
+/// Thread: the recording one. Errors: NO_TARGET, UNSUPPORTED, LIMIT; its handles are checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_state_new(recorder: Recorder, desc: *const StateDesc) -> Status {
     recording(recorder, |recorder| {
         let desc = args::desc(desc, "desc")?;
         known_flags(desc.fields, ALL_FIELDS, "fields")?;
-        args::padding(desc.padding)?;
-        let options = with_fields(recorder.options()?, &desc)?;
-        recorder.change(|current| *current = options)?;
+        args::padding(desc.padding | desc.more_padding)?;
+        change_checked(recorder, |options| set_fields(options, &desc))?;
         let matrices = [
             (FIELD_VIEW, StateMatrix::View, &desc.view),
             (FIELD_PROJECTION, StateMatrix::Projection, &desc.projection),
@@ -147,9 +128,14 @@ pub extern "C" fn kakan_state_reset(recorder: Recorder) -> Status {
 pub unsafe extern "C" fn kakan_state_get(recorder: Recorder, state: *mut StateDesc) -> Status {
     recording(recorder, |recorder| {
         let options = recorder.options()?;
-        Out::record(state, "state")?.write(StateDesc {
+        let out = Out::record(state, "state")?;
+        // Only the fields that the host's struct has are marked.
+        let fields = if out.is_whole() { ALL_FIELDS } else { FIELD_RASTER - 1 };
+        let details = options.details();
+        let [reference, back_reference] = options.dynamics.stencil_references();
+        out.write(StateDesc {
             struct_size: 0,
-            fields: ALL_FIELDS,
+            fields,
             shader: Shader { id: options.shader.0 },
             components: options.components,
             order: options.order as u32,
@@ -159,7 +145,13 @@ pub unsafe extern "C" fn kakan_state_get(recorder: Recorder, state: *mut StateDe
             cull: options.raster.cull as u32,
             scissor_on: options.scissor.is_some().into(),
             color_mask: options.raster.color_mask.into(),
-            stencil: stencil_record(&options),
+            stencil: stencil_record(options.raster.stencil, reference),
+            back_stencil: (details.raster.back_stencil)
+                .map_or(Stencil::default(), |back| stencil_record(back, back_reference)),
+            blending: blending_record(&options),
+            raster: details.raster.flags.into(),
+            query: Query { id: details.query.0 },
+            more_padding: 0,
             depth_bias: f32::from_bits(options.dynamics.depth_bias[0]),
             slope_bias: f32::from_bits(options.dynamics.depth_bias[1]),
             padding: 0,
@@ -241,8 +233,13 @@ pub extern "C" fn kakan_state_set_order(recorder: Recorder, order: u32) -> Statu
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_state_set_blend(recorder: Recorder, blend: u32) -> Status {
     recording(recorder, |recorder| {
-        Blend::from_abi(blend, "blend")
-            .and_then(|blend| recorder.change(|options| options.raster.blend = blend))
+        let blend = Blend::from_abi(blend, "blend")?;
+        ensure!(
+            blend != Blend::Custom,
+            InvalidValue,
+            "KAKAN_BLEND_CUSTOM is set by kakan_state_set_blending"
+        );
+        recorder.change(|options| set_preset(options, blend))
     })
 }
 
@@ -286,7 +283,7 @@ pub extern "C" fn kakan_state_set_color_mask(recorder: Recorder, mask: u32) -> S
     })
 }
 
-/// Sets the stencil test. Null turns it off.
+/// Sets the stencil test, for both faces. Null turns it off.
 ///
 /// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
 #[unsafe(no_mangle)]

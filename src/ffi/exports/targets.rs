@@ -9,14 +9,14 @@ use crate::{
     },
     frame::{self, Attached, Effects, ToneMapping},
     handle::Handle,
-    resources::Level,
+    resources::{Level, require},
 };
 
 /// Starts a target with one default state, and selects it. `desc` may be null, for the first
 /// surface with no clear; `target` may be null.
 ///
 /// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
-/// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
+/// Thread: the recording one. Errors: UNSUPPORTED, LIMIT; its handles are checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_target_new(
     recorder: Recorder,
@@ -30,7 +30,13 @@ pub unsafe extern "C" fn kakan_target_new(
             texture: Handle(texture.id),
             level: Level { mip, layer },
         };
-        let flags = known_flags(desc.flags, TARGET_DITHER * 2 - 1, "flags")?;
+        let flags = known_flags(desc.flags, TARGET_TIMED * 2 - 1, "flags")?;
+        if flags & TARGET_COMPUTE != 0 {
+            require!(recorder.device_features(), FEATURE_COMPUTE, "KAKAN_TARGET_COMPUTE");
+        }
+        if flags & TARGET_TIMED != 0 {
+            require!(recorder.device_features(), FEATURE_TIMERS, "KAKAN_TARGET_TIMED");
+        }
         args::padding(desc.more_padding)?;
         let effects = Effects {
             exposure: desc.exposure,
@@ -42,7 +48,7 @@ pub unsafe extern "C" fn kakan_target_new(
         let kept = if flags & TARGET_WARM_UP == 0 {
             !(TARGET_FXAA | TARGET_DITHER)
         } else {
-            TARGET_WARM_UP | TARGET_REVERSED_DEPTH | TARGET_SCALED
+            TARGET_WARM_UP | TARGET_REVERSED_DEPTH | TARGET_SCALED | TARGET_COMPUTE
         };
         let handle = recorder.new_target(frame::Target {
             flags: flags & kept,

@@ -35,7 +35,8 @@ fn with_flags(shape: TextureShape, flags: u32, known: u32) -> Result<TextureShap
     let has = |flag: u32| flags & flag != 0;
     known_flags(flags, known, "flags")?;
     let shape = TextureShape {
-        is_target: has(TEXTURE_TARGET) || shape.format.is_depth(),
+        is_target: has(TEXTURE_TARGET | TEXTURE_STORAGE) || shape.format.is_depth(),
+        is_storage: has(TEXTURE_STORAGE),
         generates_mips: has(TEXTURE_GENERATE_MIPS),
         is_bottom_up: has(TEXTURE_BOTTOM_UP),
         ..shape
@@ -53,8 +54,11 @@ unsafe fn texture_payload(desc: &TextureDesc) -> Result<Payload> {
     if desc.mips == 0 && flags & TEXTURE_GENERATE_MIPS != 0 {
         shape.mips = shape.layout().full_mips();
     }
-    let shape =
-        with_flags(shape, flags, TEXTURE_TARGET | TEXTURE_BOTTOM_UP | TEXTURE_GENERATE_MIPS)?;
+    let shape = with_flags(
+        shape,
+        flags,
+        TEXTURE_TARGET | TEXTURE_BOTTOM_UP | TEXTURE_GENERATE_MIPS | TEXTURE_STORAGE,
+    )?;
     if pixels.is_null() && pixels_size == 0 {
         return Ok(Payload::Texture { shape, pixels: None });
     }

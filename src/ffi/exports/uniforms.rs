@@ -74,7 +74,12 @@ pub(super) unsafe fn texture_use(
             .filter(|&test| test != DepthTest::LessEqual),
     };
     let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
-    Ok(Value::Texture(TextureUse { texture: Handle(texture.id), sampling, previous_frame }))
+    Ok(Value::Texture(TextureUse {
+        texture: Handle(texture.id),
+        sampling,
+        previous_frame,
+        storage: None,
+    }))
 }
 
 /// Gives a sampler a texture, or with zero takes it away. `sampler` may be null, for linear

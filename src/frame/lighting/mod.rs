@@ -22,7 +22,7 @@ use crate::{
     abi::{self, Rect},
     error::{Result, error},
     fallible::try_push,
-    resources::{Blend, DepthTest, DepthWrite, Format, TextureId, TextureShape},
+    resources::{DepthTest, DepthWrite, Format, TextureId, TextureShape},
     shader::Variant,
 };
 
@@ -340,10 +340,11 @@ impl Recording {
     /// Only what hides things from the camera hides them from a light.
     #[inline]
     pub fn casts_shadows(&self, run: &Run) -> bool {
-        let raster = &self.settings(run.state).options.raster;
+        let options = &self.settings(run.state).options;
+        let raster = &options.raster;
         raster.depth_write == DepthWrite::On
             && raster.depth_test != DepthTest::Off
-            && !matches!(raster.blend, Blend::Add | Blend::Multiply)
+            && options.covers()
             && (run.extra == 0 || self.extra(run).scheduling.flags & abi::JOB_NO_SHADOW == 0)
             && (run.state.matrix == 0 || self.is_affine(run.state.matrix))
     }

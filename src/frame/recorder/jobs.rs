@@ -4,8 +4,9 @@ use glam::{Mat4, Vec4};
 
 use super::{Recorder, reserve};
 use crate::{
+    abi::Rect,
     error::{Result, ensure},
-    frame::{TransientShape, numbering::Bulk, recording::*},
+    frame::{CopiedPart, Operation, TransientShape, numbering::Bulk, recording::*},
     handle::{Handle, Kind, MAX_INDICES},
     os::prefetch::prefetch_ahead,
     resources::DrawRange,
@@ -265,6 +266,31 @@ impl Recorder {
             None => target.first_run = index,
         }
         target.last_run = index;
+    }
+
+    /// Adds a job that copies a part of `source` to `area`. It has a state of its own, and leaves the current one.
+    pub fn add_copy(&mut self, source: Handle, part: CopiedPart, area: Rect) -> Result<()> {
+        let target = self.current_target()?;
+        let extra = self.extra(Extra { operation: Operation::Copy(part), ..Extra::default() })?;
+        let job = Job {
+            visual: source,
+            transform: Mat4::IDENTITY,
+            value: None,
+            more_values: &[],
+            key: 0,
+            extra,
+        };
+        self.push()?;
+        let added = (self.reset_state())
+            .and_then(|()| self.change(|options| options.viewport = area))
+            .and_then(|()| self.add_job(job));
+        self.pop()?;
+        // A target that names no picture has the first surface.
+        let target = &mut self.recording.targets[target];
+        if target.pictures().next().is_none() || target.pictures().any(|own| own == source) {
+            target.flags |= TARGET_STARTS_PASS;
+        }
+        added
     }
 
     /// Adds a job, and returns a handle by which other states can share it.

@@ -9,7 +9,10 @@ mod rewriting;
 mod settings;
 mod textured;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, AtomicU64, Ordering},
+};
 
 pub use self::{
     jobs::Job,
@@ -54,6 +57,8 @@ pub struct Recorder {
     shared: Vec<Run>,
     draft: settings::Draft,
     derived: Box<textured::DerivedStates>,
+    /// The `abi::FEATURE_` flags of its context's present device. kakan's own recorders have none.
+    pub features: Option<Arc<AtomicU32>>,
 }
 
 #[inline(always)]
@@ -79,6 +84,10 @@ impl Recorder {
         recorder.recording.recorder = handle;
         recorder.reset();
         recorder
+    }
+
+    pub fn device_features(&self) -> u32 {
+        self.features.as_ref().map_or(0, |features| features.load(Ordering::Relaxed))
     }
 
     pub fn reset(&mut self) {

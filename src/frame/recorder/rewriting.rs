@@ -147,7 +147,12 @@ impl Recorder {
     /// The view volume, in the space of a job with this transform.
     pub fn frustum(&self, transform: Mat4) -> Option<Frustum> {
         let clip_from_world = self.recording.clip_from_world(self.recording.settings(self.state));
-        Frustum::new(&(clip_from_world * self.combined_matrix(transform)))
+        let mut clip_from_local = clip_from_world * self.combined_matrix(transform);
+        if self.recording.settings(self.state).options.has_raster_flag(abi::RASTER_DEPTH_CLAMP) {
+            // With so little depth, next to nothing is nearer or farther than the view reaches.
+            clip_from_local = Mat4::from_scale(Vec3::new(1.0, 1.0, 1e-4)) * clip_from_local;
+        }
+        Frustum::new(&clip_from_local)
     }
 
     /// From the space of a job with this transform to clip space.

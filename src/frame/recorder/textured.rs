@@ -102,7 +102,7 @@ impl Key {
             true => Sampling::plain(Filter::Nearest),
             false => Sampling { mip_filter: MipFilter::Linear, ..Sampling::plain(Filter::Linear) },
         };
-        Value::Texture(TextureUse { texture: self.texture, sampling, previous_frame: false })
+        Value::Texture(TextureUse::sampled(self.texture, sampling))
     }
 }
 

@@ -51,7 +51,7 @@ impl Baseline {
         add(true, OFF, &[glow::STENCIL_TEST, glow::DITHER, glow::POLYGON_OFFSET_FILL]);
         add(true, OFF, &[glow::SAMPLE_ALPHA_TO_COVERAGE, glow::SAMPLE_COVERAGE]);
         add(desktop, OFF, &[glow::COLOR_LOGIC_OP, glow::LINE_SMOOTH, glow::POLYGON_SMOOTH]);
-        add(desktop, OFF, &[glow::SAMPLE_ALPHA_TO_ONE]);
+        add(desktop, OFF, &[glow::SAMPLE_ALPHA_TO_ONE, glow::POLYGON_OFFSET_LINE]);
         add(true, OFF, &planes);
         add(gl.has("GL_EXT_depth_bounds_test"), OFF, &[DEPTH_BOUNDS_TEST]);
         add(desktop, ON, &[glow::MULTISAMPLE, glow::PROGRAM_POINT_SIZE]);
@@ -63,9 +63,7 @@ impl Baseline {
         let has_feedback = since((3, 0), (3, 0)) || gl.has("GL_EXT_transform_feedback");
         add(has_feedback, OFF, &[glow::RASTERIZER_DISCARD]);
         add(since((3, 1), NEVER), OFF, &[glow::PRIMITIVE_RESTART]);
-        let has_depth_clamp =
-            since((3, 2), NEVER) || gl.has("GL_ARB_depth_clamp") || gl.has("GL_EXT_depth_clamp");
-        add(has_depth_clamp, OFF, &[glow::DEPTH_CLAMP]);
+        add(gl.has_depth_clamp(), OFF, &[glow::DEPTH_CLAMP]);
         let has_sample_mask = since((3, 2), (3, 1)) || gl.has("GL_ARB_texture_multisample");
         add(has_sample_mask, OFF, &[glow::SAMPLE_MASK]);
         let has_fixed_restart = since((4, 3), (3, 0)) || gl.has("GL_ARB_ES3_compatibility");

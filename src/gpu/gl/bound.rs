@@ -12,7 +12,11 @@ use super::{
     planes::DEPTH_BITS,
     texture::target,
 };
-use crate::{abi::Rect, frame::Clear, resources::*};
+use crate::{
+    abi::{self, Rect},
+    frame::Clear,
+    resources::{ColorBlend, Equation, PipelineState, *},
+};
 
 #[derive(Clone, Copy)]
 enum Switch {
@@ -23,10 +27,13 @@ enum Switch {
     Srgb,
     Stencil,
     DepthBias,
+    DepthBiasOfLines,
+    AlphaToCoverage,
+    DepthClamp,
 }
 
 /// GL's name for each [`Switch`].
-const SWITCHES: [u32; 7] = [
+const SWITCHES: [u32; 10] = [
     glow::BLEND,
     glow::CULL_FACE,
     glow::DEPTH_TEST,
@@ -34,6 +41,9 @@ const SWITCHES: [u32; 7] = [
     glow::FRAMEBUFFER_SRGB,
     glow::STENCIL_TEST,
     glow::POLYGON_OFFSET_FILL,
+    glow::POLYGON_OFFSET_LINE,
+    glow::SAMPLE_ALPHA_TO_COVERAGE,
+    glow::DEPTH_CLAMP,
 ];
 
 /// Where an attribute's values are.
@@ -66,14 +76,19 @@ pub struct StateCache {
     viewport: Option<Rect>,
     scissor: Option<Rect>,
     front_face: Option<u32>,
-    blend: Option<Blend>,
+    /// The factors and equations of all draw buffers.
+    blend: Option<([Factor; 4], [Equation; 2])>,
+    /// Whether the draw buffers have been given switches and masks of their own.
+    is_split: bool,
+    blend_constant: Option<[u32; 4]>,
+    is_wireframe: bool,
     cull: Option<Cull>,
     depth_test: Option<DepthTest>,
     depth_write: Option<DepthWrite>,
     /// `abi::KEEP_` flags.
     color_mask: u8,
-    kept_stencil_bits: Option<u8>,
-    stencil: Option<(Stencil, u8)>,
+    kept_stencil_bits: Option<[u8; 2]>,
+    stencil: Option<([Stencil; 2], [u8; 2])>,
     /// Whether the depth buffer that is bound has over 24 bits. Only ES 2.0 has to be asked.
     pub has_fine_depth: Option<bool>,
     depth_bias: Option<[u32; 2]>,
@@ -89,9 +104,52 @@ fn factor(factor: Factor) -> u32 {
     match factor {
         Factor::Zero => glow::ZERO,
         Factor::One => glow::ONE,
+        Factor::SourceColor => glow::SRC_COLOR,
+        Factor::OneMinusSourceColor => glow::ONE_MINUS_SRC_COLOR,
         Factor::SourceAlpha => glow::SRC_ALPHA,
         Factor::OneMinusSourceAlpha => glow::ONE_MINUS_SRC_ALPHA,
         Factor::DestinationColor => glow::DST_COLOR,
+        Factor::OneMinusDestinationColor => glow::ONE_MINUS_DST_COLOR,
+        Factor::DestinationAlpha => glow::DST_ALPHA,
+        Factor::OneMinusDestinationAlpha => glow::ONE_MINUS_DST_ALPHA,
+        Factor::Constant => glow::CONSTANT_COLOR,
+        Factor::OneMinusConstant => glow::ONE_MINUS_CONSTANT_COLOR,
+        Factor::SourceAlphaSaturated => glow::SRC_ALPHA_SATURATE,
+    }
+}
+
+fn equation(equation: Equation) -> u32 {
+    match equation {
+        Equation::Add => glow::FUNC_ADD,
+        Equation::Subtract => glow::FUNC_SUBTRACT,
+        Equation::ReverseSubtract => glow::FUNC_REVERSE_SUBTRACT,
+        Equation::Min => glow::MIN,
+        Equation::Max => glow::MAX,
+    }
+}
+
+fn stencil_test(test: StencilTest) -> u32 {
+    match test {
+        StencilTest::Off | StencilTest::Always => glow::ALWAYS,
+        StencilTest::Equal => glow::EQUAL,
+        StencilTest::NotEqual => glow::NOTEQUAL,
+        StencilTest::Less => glow::LESS,
+        StencilTest::LessEqual => glow::LEQUAL,
+        StencilTest::Greater => glow::GREATER,
+        StencilTest::GreaterEqual => glow::GEQUAL,
+    }
+}
+
+fn stencil_action(action: StencilAction) -> u32 {
+    match action {
+        StencilAction::Keep => glow::KEEP,
+        StencilAction::Zero => glow::ZERO,
+        StencilAction::Replace => glow::REPLACE,
+        StencilAction::Increment => glow::INCR,
+        StencilAction::Decrement => glow::DECR,
+        StencilAction::IncrementWrap => glow::INCR_WRAP,
+        StencilAction::DecrementWrap => glow::DECR_WRAP,
+        StencilAction::Invert => glow::INVERT,
     }
 }
 
@@ -309,51 +367,119 @@ impl StateCache {
         }
     }
 
+    /// Gives all draw buffers this mask.
     pub unsafe fn color_mask(&mut self, gl: &Functions, kept: u8) {
-        if std::mem::replace(&mut self.color_mask, kept) != kept {
+        let was_split = std::mem::take(&mut self.is_split);
+        if std::mem::replace(&mut self.color_mask, kept) != kept || was_split {
             gl.color_mask(kept & 1 == 0, kept & 2 == 0, kept & 4 == 0, kept & 8 == 0);
         }
-    }
-
-    unsafe fn kept_stencil_bits(&mut self, gl: &Functions, kept: u8) {
-        if changes(&mut self.kept_stencil_bits, kept) {
-            self.save(gl, Part::StencilWrite);
-            gl.stencil_mask((!kept).into());
+        if was_split {
+            switch(gl, glow::BLEND, self.switches[Switch::Blend as usize]);
         }
     }
 
-    pub unsafe fn stencil(&mut self, gl: &Functions, stencil: Stencil, reference: u8) {
-        self.switch(gl, Switch::Stencil, stencil.test != StencilTest::Off);
-        let test = match stencil.test {
-            StencilTest::Off => return,
-            StencilTest::Always => glow::ALWAYS,
-            StencilTest::Equal => glow::EQUAL,
-            StencilTest::NotEqual => glow::NOTEQUAL,
-            StencilTest::Less => glow::LESS,
-            StencilTest::LessEqual => glow::LEQUAL,
-            StencilTest::Greater => glow::GREATER,
-            StencilTest::GreaterEqual => glow::GEQUAL,
+    /// GL ignores the blending of a buffer of integers, so only custom blending needs a call for each buffer.
+    unsafe fn blending(&mut self, gl: &Functions, state: &PipelineState) {
+        let blend = match &state.details {
+            Some(details) if state.raster.blend == Blend::Custom => {
+                if details.colors.iter().any(|each| *each != details.colors[0]) {
+                    return self.blend_each(gl, state);
+                }
+                details.colors[0]
+            }
+            _ => ColorBlend::of_preset(state.raster.blend),
         };
-        self.kept_stencil_bits(gl, stencil.kept_bits);
-        if changes(&mut self.stencil, (stencil, reference)) {
-            let [fail, depth_fail, pass] = stencil.actions.map(|action| match action {
-                StencilAction::Keep => glow::KEEP,
-                StencilAction::Zero => glow::ZERO,
-                StencilAction::Replace => glow::REPLACE,
-                StencilAction::Increment => glow::INCR,
-                StencilAction::Decrement => glow::DECR,
-                StencilAction::IncrementWrap => glow::INCR_WRAP,
-                StencilAction::DecrementWrap => glow::DECR_WRAP,
-                StencilAction::Invert => glow::INVERT,
-            });
+        self.color_mask(gl, blend.color_mask | state.raster.color_mask);
+        let is_on = state.raster.blend != Blend::Off && blend.is_on();
+        self.switch(gl, Switch::Blend, is_on);
+        if is_on && changes(&mut self.blend, (blend.factors, blend.equations)) {
+            let [source, destination, source_alpha, destination_alpha] = blend.factors.map(factor);
+            let [color, alpha] = blend.equations.map(equation);
+            self.save(gl, Part::Blending);
+            gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
+            gl.blend_equation_separate(color, alpha);
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn blend_each(&mut self, gl: &Functions, state: &PipelineState) {
+        self.save(gl, Part::Blending);
+        self.is_split = true;
+        self.blend = None;
+        for index in 0..state.attachments.color_count() as u32 {
+            let blend = state.color_blend(index as usize);
+            let [source, destination, source_alpha, destination_alpha] = blend.factors.map(factor);
+            let [color, alpha] = blend.equations.map(equation);
+            let kept = blend.color_mask;
+            if blend.is_on() {
+                gl.enable_draw_buffer(glow::BLEND, index)
+            } else {
+                gl.disable_draw_buffer(glow::BLEND, index)
+            }
+            gl.blend_func_separate_draw_buffer(
+                index,
+                source,
+                destination,
+                source_alpha,
+                destination_alpha,
+            );
+            gl.blend_equation_separate_draw_buffer(index, color, alpha);
+            gl.color_mask_draw_buffer(
+                index,
+                kept & 1 == 0,
+                kept & 2 == 0,
+                kept & 4 == 0,
+                kept & 8 == 0,
+            );
+        }
+    }
+
+    /// Takes the bits of four floats.
+    pub unsafe fn blend_constant(&mut self, gl: &Functions, constant: [u32; 4]) {
+        if changes(&mut self.blend_constant, constant) {
+            let [red, green, blue, alpha] = constant.map(f32::from_bits);
+            self.save(gl, Part::BlendConstant);
+            gl.blend_color(red, green, blue, alpha);
+        }
+    }
+
+    /// For the front and the back.
+    unsafe fn kept_stencil_bits(&mut self, gl: &Functions, kept: [u8; 2]) {
+        if changes(&mut self.kept_stencil_bits, kept) {
+            self.save(gl, Part::StencilWrite);
+            gl.stencil_mask_separate(glow::FRONT, (!kept[0]).into());
+            gl.stencil_mask_separate(glow::BACK, (!kept[1]).into());
+        }
+    }
+
+    pub unsafe fn stencil(&mut self, gl: &Functions, state: &PipelineState, references: [u8; 2]) {
+        let is_on = state.raster.stencil.test != StencilTest::Off;
+        self.switch(gl, Switch::Stencil, is_on);
+        if !is_on {
+            return;
+        }
+        let stencils = state.stencils();
+        self.kept_stencil_bits(gl, stencils.map(|each| each.kept_bits));
+        if changes(&mut self.stencil, (stencils, references)) {
             self.save(gl, Part::Stencil);
-            gl.stencil_func(test, reference.into(), (!stencil.ignored_bits).into());
-            gl.stencil_op(fail, depth_fail, pass);
+            for ((face, stencil), reference) in
+                [glow::FRONT, glow::BACK].into_iter().zip(stencils).zip(references)
+            {
+                let [fail, depth_fail, pass] = stencil.actions.map(stencil_action);
+                gl.stencil_func_separate(
+                    face,
+                    stencil_test(stencil.test),
+                    reference.into(),
+                    (!stencil.ignored_bits).into(),
+                );
+                gl.stencil_op_separate(face, fail, depth_fail, pass);
+            }
         }
     }
 
     pub unsafe fn depth_bias(&mut self, gl: &Functions, bias: Option<[u32; 2]>) {
         self.switch(gl, Switch::DepthBias, bias.is_some());
+        self.switch(gl, Switch::DepthBiasOfLines, bias.is_some() && self.is_wireframe);
         let Some([mut constant, slope]) = bias else { return };
         // ES 2.0 chooses a depth texture's bits itself. With 32, a step is too small for a float.
         if gl.features.tier == BackendKind::Gles2
@@ -382,7 +508,7 @@ impl StateCache {
             mask |= glow::DEPTH_BUFFER_BIT;
         }
         if stencil {
-            self.kept_stencil_bits(gl, 0);
+            self.kept_stencil_bits(gl, [0; 2]);
             self.save(gl, Part::ClearStencil);
             gl.clear_stencil(0);
             mask |= glow::STENCIL_BUFFER_BIT;
@@ -393,21 +519,24 @@ impl StateCache {
         }
     }
 
-    pub unsafe fn raster(&mut self, gl: &Functions, raster: Raster, is_bottom_up: bool) {
+    pub unsafe fn wireframe(&mut self, gl: &Functions, is_on: bool) {
+        if std::mem::replace(&mut self.is_wireframe, is_on) != is_on {
+            gl.polygon_mode(glow::FRONT_AND_BACK, if is_on { glow::LINE } else { glow::FILL });
+        }
+    }
+
+    pub unsafe fn raster(&mut self, gl: &Functions, state: &PipelineState, is_bottom_up: bool) {
+        let raster = &state.raster;
         // With the top row first, the picture is mirrored in GL's own coordinates.
         let front = if is_bottom_up { glow::CCW } else { glow::CW };
         if changes(&mut self.front_face, front) {
             self.save(gl, Part::FrontFace);
             gl.front_face(front);
         }
-        self.switch(gl, Switch::Blend, raster.blend != Blend::Off);
-        if let Some(factors) = raster.blend.factors()
-            && changes(&mut self.blend, raster.blend)
-        {
-            let [source, destination, source_alpha, destination_alpha] = factors.map(factor);
-            self.save(gl, Part::Blending);
-            gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
-        }
+        self.blending(gl, state);
+        self.switch(gl, Switch::AlphaToCoverage, state.has(abi::RASTER_ALPHA_TO_COVERAGE));
+        self.switch(gl, Switch::DepthClamp, state.has(abi::RASTER_DEPTH_CLAMP));
+        self.wireframe(gl, state.has(abi::RASTER_WIREFRAME));
         self.switch(gl, Switch::Cull, raster.cull != Cull::Off);
         if raster.cull != Cull::Off && changes(&mut self.cull, raster.cull) {
             self.save(gl, Part::CullFace);
@@ -417,7 +546,6 @@ impl StateCache {
             raster.depth_test != DepthTest::Off || raster.depth_write == DepthWrite::On;
         self.switch(gl, Switch::DepthTest, uses_depth);
         self.depth_write(gl, raster.depth_write);
-        self.color_mask(gl, raster.color_mask);
         if changes(&mut self.depth_test, raster.depth_test) {
             self.save(gl, Part::DepthTest);
             gl.depth_func(comparison(raster.depth_test));

@@ -16,6 +16,9 @@ const RING: usize = 3;
 /// ES always takes the last 16-bit index as the end of a strip, so it is never used.
 const MAX_REPEATED_VERTICES: u32 = u16::MAX as u32;
 
+/// The memory of a storage buffer is a multiple of so many bytes.
+pub const STORAGE_PADDING: usize = 16;
+
 pub struct Buffer {
     /// `None` for instances that go as uniforms.
     pub raw: Option<glow::Buffer>,
@@ -93,12 +96,17 @@ impl Gl {
         };
         self.buffers.reserve()?;
         let mut copy = Vec::new();
-        if !self.gl.features.uses_instancing {
+        if !self.gl.features.uses_instancing && usage != BufferUsage::Storage {
             copy = zeroed(size.div_ceil(4) as u64)?;
             bytemuck::cast_slice_mut(&mut copy)[..initial.len()].copy_from_slice(initial);
         }
         let is_on_gpu = usage != BufferUsage::Instances || self.gl.features.uses_instancing;
-        let raw = if is_on_gpu { Some(self.new_buffer(target, size, initial)?) } else { None };
+        let padded = if usage == BufferUsage::Storage {
+            size.next_multiple_of(STORAGE_PADDING)
+        } else {
+            size
+        };
+        let raw = if is_on_gpu { Some(self.new_buffer(target, padded, initial)?) } else { None };
         self.counters.gpu_bytes += size as u64;
         self.counters.uploaded_bytes += initial.len() as u64;
         let buffer = Buffer { raw, target, size, copy, writes: 0, repeated: None };

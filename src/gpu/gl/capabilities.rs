@@ -9,8 +9,8 @@ use super::{
 use crate::{
     abi,
     resources::{
-        BackendKind, Capabilities, JOINT_STEP, LEAST_MAX_INDEX, MAX_ANISOTROPY, MAX_JOINTS,
-        MAX_LAYERS, MAX_TEXTURE_SIZE,
+        BackendKind, Capabilities, Format, JOINT_STEP, LEAST_MAX_INDEX, MAX_ANISOTROPY,
+        MAX_BUFFER_BYTES, MAX_JOINTS, MAX_LAYERS, MAX_TEXTURE_SIZE,
     },
 };
 
@@ -27,7 +27,33 @@ impl Functions {
         unsafe { self.get_parameter_i32_slice(glow::MAX_VIEWPORT_DIMS, &mut viewport) };
         let device_name = self.device_name();
         let beyond_es2 = |extension: &str| tier != BackendKind::Gles2 || self.has(extension);
+        let Features { is_es, has_timer, has_compute, .. } = self.features;
+        let formats = formats::offered(self);
+        let has_precise_fragments = tier != BackendKind::Gles2
+            // SAFETY: the context is current.
+            || unsafe { self.get_shader_precision_format(glow::FRAGMENT_SHADER, glow::HIGH_FLOAT) }
+                .is_some_and(|format| format.precision > 0);
+        let has_blocks = |stage: u32| self.number(stage) > 0;
         let features = [
+            (abi::FEATURE_BLEND_MIN_MAX, beyond_es2("GL_EXT_blend_minmax")),
+            (abi::FEATURE_BLEND_EACH_COLOR, is_modern && self.features.is_at_least((4, 0), (3, 2))),
+            (abi::FEATURE_DEPTH_CLAMP, self.has_depth_clamp()),
+            (abi::FEATURE_WIREFRAME | abi::FEATURE_OCCLUSION_COUNTS, !is_es),
+            (
+                abi::FEATURE_DEPTH_COPIES,
+                beyond_es2("GL_EXT_frag_depth")
+                    && has_precise_fragments
+                    && formats.sampled.has(Format::Depth),
+            ),
+            (abi::FEATURE_OCCLUSION_QUERIES, tier != BackendKind::Gles2),
+            (abi::FEATURE_TIMERS, has_timer),
+            (abi::FEATURE_COMPUTE, has_compute),
+            (
+                abi::FEATURE_BUFFERS_IN_DRAWS,
+                has_compute
+                    && has_blocks(glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS)
+                    && has_blocks(glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS),
+            ),
             (abi::FEATURE_INSTANCING, has_instancing),
             (abi::FEATURE_WIDE_INDICES, beyond_es2("GL_OES_element_index_uint")),
             (abi::FEATURE_NPOT_WRAP, beyond_es2("GL_OES_texture_npot")),
@@ -51,7 +77,7 @@ impl Functions {
             belongs_to_host,
             number: 0,
             features: features.iter().filter(|each| each.1).fold(0, |all, each| all | each.0),
-            formats: formats::offered(self),
+            formats,
             needs_all_mips: tier == BackendKind::Gles2,
             max_colors: if beyond_es2("GL_EXT_draw_buffers") {
                 self.number(glow::MAX_DRAW_BUFFERS)
@@ -99,10 +125,12 @@ impl Functions {
             has_base_vertex: self.base_draws.is_some(),
             has_srgb_views: self.features.is_modern && self.has("GL_EXT_texture_sRGB_decode"),
             has_instance_attributes: self.features.has_instancing,
-            has_precise_fragments: tier != BackendKind::Gles2
-                // SAFETY: the context is current.
-                || unsafe { self.get_shader_precision_format(glow::FRAGMENT_SHADER, glow::HIGH_FLOAT) }
-                    .is_some_and(|format| format.precision > 0),
+            has_precise_fragments,
+            max_buffer_size: if has_compute {
+                self.number(glow::MAX_SHADER_STORAGE_BLOCK_SIZE).min(MAX_BUFFER_BYTES)
+            } else {
+                0
+            },
             uniform_alignment: 1,
         }
     }

@@ -1,9 +1,15 @@
-//! Copies a whole picture, to a window or to another texture.
+//! Copies a whole picture, to a window or to another texture, or from a framebuffer of the host's.
 
 use glow::HasContext;
 
-use super::{Gl, draw::BoundTarget, framebuffer::Attached};
-use crate::{error::Result, frame::Draw, gpu::fullscreen, resources::*, shader::Source};
+use super::{Gl, draw::BoundTarget, framebuffer::Attached, surface::BackBuffer, texture::Texture};
+use crate::{
+    error::{Result, ensure},
+    frame::{Attachment, Draw, Fetched},
+    gpu::fullscreen,
+    resources::{TextureKind, *},
+    shader::Source,
+};
 
 static COPY: Source = Source::built_in(
     fullscreen::VERTEX_SHADER,
@@ -47,21 +53,69 @@ impl Gl {
             .map(drop)
     }
 
-    pub(super) fn copy_texture(&mut self, from: TextureId, to: TextureId) -> Result<()> {
-        let TextureShape { size, kind, format, is_bottom_up, .. } = self.textures[to.0].shape;
+    /// `to` is a 2D texture of the picture's size and format.
+    pub(super) fn copy_texture(&mut self, from: Attachment, to: TextureId) -> Result<()> {
+        let TextureShape { size, format, is_bottom_up, .. } = self.textures[to.0].shape;
         // `EXT_sRGB` adds no format to those that ES 2.0 can copy.
         if self.gl.features.tier == BackendKind::Gles2 && format.is_srgb() {
+            let is_flat = self.textures[from.texture.0].shape.kind == TextureKind::Flat;
+            ensure!(
+                is_flat && from.level.mip == 0,
+                Unsupported,
+                "ES 2.0 can copy only the first mip of a 2D texture of {format}"
+            );
             self.bind_framebuffer(Attached::Plain(to.into()))?;
-            return self.draw_copy(from, BoundTarget { size, is_bottom_up }, 0.0);
+            return self.draw_copy(from.texture, BoundTarget { size, is_bottom_up }, 0.0);
         }
-        self.bind_framebuffer(Attached::Plain(from.into()))?;
-        let Some(raw) = self.textures[to.0].raw else { return Ok(()) };
-        let (width, height) = (size.0 as i32, size.1 as i32);
-        // SAFETY: the context is current, and the textures are of one shape.
+        if format.is_depth() && self.gl.features.is_es {
+            return self.blit_depth(from, to);
+        }
+        self.bind_framebuffer(if format.is_depth() {
+            Attached::depth_only(from)
+        } else {
+            Attached::Plain(from)
+        })?;
+        self.copy_bound(to);
+        Ok(())
+    }
+
+    /// Fills a 2D texture from the framebuffer that is bound.
+    fn copy_bound(&mut self, to: TextureId) {
+        let Texture { raw: Some(raw), shape, .. } = self.textures[to.0] else { return };
+        let (width, height) = (shape.size.0 as i32, shape.size.1 as i32);
+        // SAFETY: the context is current, and the framebuffer has at least the texture's size.
         unsafe {
-            self.bound.edit_texture(&self.gl, 0, kind, raw);
+            self.bound.edit_texture(&self.gl, 0, shape.kind, raw);
             self.gl.copy_tex_sub_image_2d(glow::TEXTURE_2D, 0, 0, 0, 0, 0, width, height);
         }
-        Ok(())
+    }
+
+    pub(super) fn fetch(&mut self, from: Fetched, to: TextureId) -> Result<()> {
+        let surface = match from {
+            Fetched::Texture(picture) => return self.copy_texture(picture, to),
+            Fetched::HostFramebuffer(surface) => surface,
+        };
+        let BackBuffer::Hosts(framebuffer) = self.surfaces[surface.0].back else { return Ok(()) };
+        let TextureShape { size, format, .. } = self.textures[to.0].shape;
+        // ES copies from a framebuffer that has no alpha only by a blit.
+        let blitted = match self.gl.features.tier {
+            BackendKind::Gles => Some(self.bind_framebuffer(Attached::Plain(to.into()))?),
+            _ => None,
+        };
+        self.report_earlier_error();
+        // SAFETY: the context is current.
+        unsafe { self.bound.framebuffer(&self.gl, framebuffer, false) };
+        let place =
+            if format.is_depth() { glow::DEPTH_ATTACHMENT } else { glow::COLOR_ATTACHMENT0 };
+        self.read_host_framebuffer(framebuffer, place, size, |gl| {
+            match blitted {
+                // SAFETY: the context is current, and has blits.
+                Some(into) => unsafe { gl.bound.blit(&gl.gl, into, size, glow::COLOR_BUFFER_BIT) },
+                None => gl.copy_bound(to),
+            }
+            gl.gl
+                .take_error()
+                .map_err(|error| error.about("the host's framebuffer cannot be copied"))
+        })
     }
 }

@@ -15,10 +15,10 @@ use super::{
 };
 use crate::{
     error::Result,
-    frame::{Command, Destination, Discards, Draw, Pass, Plan},
+    frame::{Command, Destination, Discards, Draw, Pass, Plan, Stretch},
     resources::{
-        AttributeFormat, BackendKind, Elements, Format, PipelineDesc, Sampling, TextureId,
-        Topology, whole,
+        AttributeFormat, BackendKind, BufferId, Elements, Format, PipelineDesc, Sampling,
+        TextureId, Topology, whole,
     },
 };
 
@@ -32,6 +32,11 @@ pub struct BoundTarget {
 impl Gl {
     /// Gives how many draw calls the pass took. A draw that fails is reported, and left out.
     pub(super) fn run_pass(&mut self, plan: &Plan, pass: &Pass) -> Result<u32> {
+        self.meter.stamp(&self.gl, &pass.label);
+        self.run_steps(plan, pass);
+        if pass.is_compute() {
+            return Ok(0);
+        }
         let (colors, depth) = match pass.destination {
             Destination::Textures { colors, depth } => (colors, depth),
             Destination::Surface(surface) => match self.surfaces[surface.0].back {
@@ -56,7 +61,11 @@ impl Gl {
         self.clear_bound(colors, pass.clear);
         self.bound.has_fine_depth =
             depth.and_then(|depth| self.textures[depth.texture.0].has_fine_depth);
-        let calls = self.run_draws(plan, pass, target);
+        let calls =
+            plan.stretches(pass).map(|stretch| self.run_stretch(plan, stretch, target)).sum();
+        // Some drivers draw mips and blits with the mode that they find.
+        // SAFETY: the context is current.
+        unsafe { self.bound.wireframe(&self.gl, false) };
         if let Some(depth) = depth {
             self.textures[depth.texture.0].has_fine_depth = self.bound.has_fine_depth;
         }
@@ -106,11 +115,65 @@ impl Gl {
         }
     }
 
-    fn run_draws(&mut self, plan: &Plan, pass: &Pass, target: BoundTarget) -> u32 {
+    fn run_stretch(&mut self, plan: &Plan, stretch: Stretch<'_>, target: BoundTarget) -> u32 {
+        let Stretch { draws, extra, label, query } = stretch;
+        if let Some(label) = label {
+            self.meter.stamp(&self.gl, label);
+        }
+        if let Some(constant) = extra.blend_constant {
+            // SAFETY: the context is current.
+            unsafe { self.bound.blend_constant(&self.gl, constant) };
+        }
+        self.bind_storage(&plan.storage[extra.storage.clone()]);
+        if let Some(query) = query {
+            self.meter.count(&self.gl, query);
+        }
+        let calls = match (extra.arguments, draws) {
+            (Some(arguments), [draw]) => self.draw_indirect(plan, draw, arguments, target),
+            _ => self.run_draws(plan, draws, target),
+        };
+        if query.is_some() {
+            self.meter.end_count(&self.gl);
+        }
+        calls
+    }
+
+    fn draw_indirect(
+        &mut self,
+        plan: &Plan,
+        draw: &Draw,
+        (buffer, count): (BufferId, u32),
+        target: BoundTarget,
+    ) -> u32 {
+        let textures = &plan.textures[draw.textures.clone()];
+        if let Err(error) =
+            self.set_state(draw, &plan.uniforms[draw.uniforms..], textures, target, None)
+        {
+            self.report(error.about("a draw was left out"));
+            return 0;
+        }
+        let mode = mode(self.pipelines[draw.pipeline.0].state.topology);
+        self.with_arguments(glow::DRAW_INDIRECT_BUFFER, buffer, || {
+            for offset in (0..count as i32).map(|index| index * size_of::<Command>() as i32) {
+                // SAFETY: all that the draw uses is bound, and a guard has kept its arguments within its buffers.
+                unsafe {
+                    match draw.elements.indices {
+                        Some((_, format)) => {
+                            self.gl.draw_elements_indirect_offset(mode, index_type(format), offset)
+                        }
+                        None => self.gl.draw_arrays_indirect_offset(mode, offset),
+                    }
+                }
+            }
+        });
+        count
+    }
+
+    fn run_draws(&mut self, plan: &Plan, draws: &[Draw], target: BoundTarget) -> u32 {
         let mut calls = 0;
         // The last draw, while all of its state is still set.
         let mut last = None;
-        for draw in &plan.draws[pass.draws.clone()] {
+        for draw in draws {
             let block = &plan.uniforms[draw.uniforms..];
             let textures = &plan.textures[draw.textures.clone()];
             let drawn = if self.gl.features.uses_instancing {
@@ -137,7 +200,8 @@ impl Gl {
         textures: &[(TextureId, Sampling)],
         target: BoundTarget,
     ) -> Result<u32> {
-        if self.gl.features.uses_instancing {
+        // A draw from buffers is instanced even if merging is not.
+        if self.programs[self.pipelines[draw.pipeline.0].program.0].batch == 0 {
             self.set_state(draw, block, textures, target, None)?;
             return Ok(self.draw_instanced(draw, &[]));
         }
@@ -154,7 +218,7 @@ impl Gl {
 
     /// Gives a bit for each texture whose bottom row comes first.
     #[inline(always)]
-    fn bind_textures(&mut self, textures: &[(TextureId, Sampling)]) -> Result<u32> {
+    pub(super) fn bind_textures(&mut self, textures: &[(TextureId, Sampling)]) -> Result<u32> {
         let mut bottom_up_samplers = 0;
         for (unit, &(id, sampling)) in textures.iter().enumerate() {
             self.bind_texture(unit, id, sampling)?;
@@ -391,8 +455,8 @@ impl StateCache {
         let place = |area| to_gl_rect(area, target.size.1, target.is_bottom_up);
         // SAFETY: the caller's promise.
         unsafe {
-            self.raster(gl, pipeline.state.raster, target.is_bottom_up);
-            self.stencil(gl, pipeline.state.raster.stencil, draw.dynamics.stencil_reference);
+            self.raster(gl, &pipeline.state, target.is_bottom_up);
+            self.stencil(gl, &pipeline.state, draw.dynamics.stencil_references());
             self.depth_bias(gl, pipeline.state.has_depth_bias.then_some(draw.dynamics.depth_bias));
             self.viewport(gl, place(draw.viewport));
             self.scissor(gl, (draw.scissor != whole(target.size)).then(|| place(draw.scissor)));

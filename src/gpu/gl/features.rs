@@ -64,6 +64,8 @@ pub struct Features {
     pub has_shadow_samplers: bool,
     pub has_anisotropy: bool,
     pub has_timer: bool,
+    /// GL 4.3 or ES 3.1: compute shaders, storage and indirect draws.
+    pub has_compute: bool,
     /// The internal formats of `Format::Depth` and `Format::DepthStencil`.
     pub depth_format: u32,
     pub depth_stencil_format: u32,
@@ -95,6 +97,8 @@ pub struct Functions {
     pub client_arrays: Option<ClientArrays>,
     /// Set only on the modern tiers.
     pub base_draws: Option<BaseDraws>,
+    /// `glGetProgramResourceiv`. glow's wrapper of it never gives a value.
+    pub get_resource: Option<GetResource>,
     /// Set only with `KHR_debug`.
     pub get_message: Option<GetMessage>,
     /// Set only if the driver can report a reset of the GPU.
@@ -112,6 +116,9 @@ type GetMessage = unsafe extern "system" fn(
     *mut i32,
     *mut u8,
 ) -> u32;
+
+type GetResource =
+    unsafe extern "system" fn(u32, u32, u32, i32, *const u32, i32, *mut i32, *mut i32);
 
 type GetString = unsafe extern "system" fn(u32) -> *const u8;
 
@@ -274,6 +281,7 @@ impl Functions {
                 } else {
                     glow::DEPTH_COMPONENT16
                 },
+                has_compute: is_modern && has_since((4, 3), (3, 1)),
                 depth_stencil_format: glow::DEPTH24_STENCIL8,
                 clip_depth: ClipDepth::MinusOneToOne,
                 vertex_uniform_vectors: match is_es {
@@ -318,6 +326,7 @@ impl Functions {
                 point_parameter: function(loader(c"glPointParameteri")).filter(|_| !is_es),
                 get_indexed: function(loader(c"glGetIntegeri_v"))
                     .filter(|_| has_since((3, 0), (3, 2))),
+                get_resource: function(loader(c"glGetProgramResourceiv")),
                 is_enabled_indexed: function(loader(c"glIsEnabledi")),
                 client_arrays: ClientArrays::load(loader)
                     .filter(|_| features.is_compatibility && !features.has_vertex_arrays),
@@ -355,6 +364,12 @@ impl Functions {
             "the GPU was reset, and the GL context is lost"
         );
         Ok(())
+    }
+
+    pub fn has_depth_clamp(&self) -> bool {
+        self.features.is_at_least((3, 2), NEVER)
+            || self.has("GL_ARB_depth_clamp")
+            || self.has("GL_EXT_depth_clamp")
     }
 
     pub fn has(&self, extension: &str) -> bool {

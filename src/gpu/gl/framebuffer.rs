@@ -13,7 +13,7 @@ use crate::{
     fallible::zeroed,
     frame::{Attachment, Colors},
     gpu::{Picture, flip_rows, framebuffers::Key},
-    resources::{Format, ReadId, TextureId},
+    resources::{BufferId, BufferPart, Format, ReadId, TextureId},
 };
 
 /// What a framebuffer has attached.
@@ -217,6 +217,46 @@ impl Gl {
                 read_into(glow::PixelPackData::Slice(Some(&mut read.pixels)));
             }
         }
+        let id = ReadId(self.reads.insert(read));
+        self.gl.take_error().inspect_err(|_| self.remove_read(id))?;
+        Ok(id)
+    }
+
+    /// Has the GPU copy the bytes to a buffer of their own, which later frames then cannot keep busy.
+    pub(super) fn add_buffer_read(&mut self, id: BufferId, part: BufferPart) -> Result<ReadId> {
+        self.report_earlier_error();
+        self.reads.reserve()?;
+        let gl = &self.gl;
+        let pixels = zeroed(part.size.into())?;
+        let from =
+            self.buffers[id.0].raw.ok_or_else(|| failure("the buffer is not on the GPU".into()))?;
+        let size = part.size as i32;
+        self.bound.save(gl, Part::Pixels);
+        // SAFETY: the context is current and has compute, and the part is within the buffer.
+        let pending = unsafe {
+            let buffer = gl.create_buffer().map_err(failure)?;
+            self.bound.buffer(gl, glow::ARRAY_BUFFER, from);
+            gl.bind_buffer(PIXEL_PACK_BUFFER, Some(buffer));
+            gl.buffer_data_size(PIXEL_PACK_BUFFER, size, glow::STREAM_READ);
+            gl.copy_buffer_sub_data(
+                glow::ARRAY_BUFFER,
+                PIXEL_PACK_BUFFER,
+                part.offset as i32,
+                0,
+                size,
+            );
+            gl.bind_buffer(PIXEL_PACK_BUFFER, None);
+            let fence = gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0);
+            Some((buffer, fence.map_err(failure).inspect_err(|_| gl.delete_buffer(buffer))?))
+        };
+        let read = Read {
+            format: Format::R8,
+            size: (part.size, 1),
+            is_bottom_up: false,
+            is_padded: false,
+            pending,
+            pixels,
+        };
         let id = ReadId(self.reads.insert(read));
         self.gl.take_error().inspect_err(|_| self.remove_read(id))?;
         Ok(id)

@@ -18,6 +18,7 @@ mod formats;
 mod framebuffer;
 mod host;
 mod marker;
+mod meter;
 mod multi_draw;
 #[cfg_attr(unix, path = "egl/mod.rs")]
 #[cfg_attr(windows, path = "wgl.rs")]
@@ -26,6 +27,7 @@ mod planes;
 mod program;
 mod sampling;
 mod staying;
+mod steps;
 mod surface;
 mod texture;
 mod timer;
@@ -44,6 +46,7 @@ use self::{
     framebuffer::{Attached, Read},
     host::HostState,
     marker::Marker,
+    meter::Meter,
     program::Program,
     sampling::Parameters,
     staying::{Entered, Streak},
@@ -52,7 +55,7 @@ use self::{
     timer::Timer,
 };
 use super::{
-    Backend, Counters, Host, KeptGlObjects, Options, Picture,
+    Backend, Counters, Host, KeptGlObjects, Measurements, Options, Picture,
     framebuffers::Framebuffers,
     samples::{Aspect, DepthPlanes},
     slots::Slots,
@@ -66,7 +69,7 @@ use crate::{
         window::{Feedback, Present, Sighting},
     },
     peak::Peak,
-    resources::*,
+    resources::{BufferPart, *},
     shader::{ClipDepth, Interface, Source, Variant},
 };
 
@@ -107,6 +110,7 @@ pub struct Gl {
     reused_name: Option<glow::Texture>,
     is_abandoned: bool,
     timer: Timer,
+    meter: Meter,
     counters: Counters,
     log: Log,
     last_report: Option<Error>,
@@ -200,6 +204,7 @@ impl Gl {
             reused_name: None,
             is_abandoned: false,
             timer: Timer::default(),
+            meter: Meter::default(),
             counters: Counters::default(),
             log: log.clone(),
             last_report: None,
@@ -226,6 +231,7 @@ impl Gl {
         self.streak.note_new_context();
         self.framebuffers = Framebuffers::new();
         self.timer = Timer::default();
+        self.meter = Meter::default();
         self.wait_for_stream();
         (self.vertex_array, self.bound) =
             start_in_context(&self.gl, false, self.capabilities.validation)?;
@@ -278,6 +284,7 @@ impl Drop for Gl {
         let commands = self.commands.buffer.take();
         self.delete_buffers(commands);
         self.timer.delete(&self.gl);
+        self.meter.delete(&self.gl);
         if let Some(marker) = self.marker.take() {
             marker.delete(&self.gl);
         }
@@ -473,14 +480,16 @@ impl Backend for Gl {
         self.streak.note_frame();
         self.timer.start(&self.gl);
         self.stream_instances(plan.instance_len, fill)?;
-        plan.copies.iter().try_for_each(|&(from, to)| self.copy_texture(from, to))?;
-        self.bind_commands(plan)?;
+        plan.copies.iter().try_for_each(|&(from, to)| self.copy_texture(from.into(), to))?;
+        self.meter.start(&self.gl, plan)?;
+        self.bind_commands(plan).inspect_err(|_| self.meter.stop(&self.gl))?;
         // One pass or window that fails does not keep the frame from the others.
         let mut outcome = Ok(0);
         for pass in &plan.passes {
             let calls = self.in_debug_group(pass, |gl| gl.run_pass(plan, pass));
             outcome = outcome.and_then(|sum| Ok(sum + calls?));
         }
+        self.meter.stop(&self.gl);
         self.unbind_commands();
         self.fence_stream();
         self.timer.stop(&self.gl);
@@ -527,6 +536,14 @@ impl Backend for Gl {
 
     fn start_read(&mut self, picture: Picture) -> Result<ReadId> {
         self.add_read(picture)
+    }
+
+    fn start_buffer_read(&mut self, buffer: BufferId, part: BufferPart) -> Result<ReadId> {
+        self.add_buffer_read(buffer, part)
+    }
+
+    fn take_measurements(&mut self, wait: bool, into: &mut Measurements) -> Result<bool> {
+        self.meter.take(&self.gl, self.capabilities.belongs_to_host, wait, into)
     }
 
     fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {

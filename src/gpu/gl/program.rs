@@ -2,13 +2,13 @@
 
 use glow::HasContext;
 
-use super::{bound::StateCache, features::Functions};
+use super::{bound::StateCache, buffer::STORAGE_PADDING, features::Functions};
 use crate::{
     error::{Code, Result, error},
     shader::{
-        BlockMember, Dialect, Flavor, Interface, SamplerType, Source, Stage, UniformBlock,
-        UniformSlot, UniformType, Variant, compile_error, hidden_block, link_error, restore_names,
-        translate,
+        BlockMember, Dialect, Flavor, InstanceSource, Interface, SamplerType, Source, Stage,
+        StorageKind, StorageSlot, UniformBlock, UniformSlot, UniformType, Variant, compile_error,
+        hidden_block, link_error, restore_names, translate,
     },
 };
 
@@ -107,12 +107,14 @@ fn compile_as(
     fetches_samples: bool,
 ) -> Result<glow::Program> {
     let stages = [(Stage::Vertex, glow::VERTEX_SHADER), (Stage::Fragment, glow::FRAGMENT_SHADER)];
+    let stages =
+        if source.is_compute { &[(Stage::Vertex, glow::COMPUTE_SHADER)] } else { &stages[..] };
     let failure = |cause: String| error!(Driver, "GL cannot make a program: {cause}");
     // SAFETY: the context is current. A shader that is attached is deleted with its program.
     unsafe {
         let program = gl.create_program().map_err(failure)?;
         let build = || {
-            for (stage, kind) in stages {
+            for &(stage, kind) in stages {
                 let mut text = translate(source, stage, variant, flavor)?;
                 if fetches_samples {
                     text = text.replace("uniform sampler2D ", "uniform sampler2DMS ");
@@ -236,8 +238,42 @@ fn sampler_type(kind: u32) -> Option<SamplerType> {
     })
 }
 
+/// The slot with its size, if it is a buffer that the program has.
+fn used_buffer(gl: &Functions, program: glow::Program, slot: StorageSlot) -> Option<StorageSlot> {
+    if slot.is_image() || !gl.features.has_compute {
+        return None;
+    }
+    let mut size = 0;
+    // SAFETY: the program is of the current context, which has storage buffers. The property has one value.
+    unsafe {
+        let index = gl.get_shader_storage_block_index(program, &slot.name)?;
+        gl.get_resource?(
+            program.0.get(),
+            glow::SHADER_STORAGE_BLOCK,
+            index,
+            1,
+            &glow::BUFFER_DATA_SIZE,
+            1,
+            std::ptr::null_mut(),
+            &mut size,
+        );
+    }
+    // A driver may round the size up. Buffers are padded as far, so one of the size before rounding is safe.
+    let size = u64::from(size as u32);
+    let rounding =
+        if size.is_multiple_of(STORAGE_PADDING as u64) { STORAGE_PADDING as u64 - 4 } else { 0 };
+    let kind = StorageKind::Buffer { least_size: size.saturating_sub(rounding) };
+    Some(StorageSlot { kind, ..slot })
+}
+
 /// The block is packed with no gaps, as `glUniform` wants its arrays.
-fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Result<Interface> {
+/// `declared` are the source's buffers and images.
+fn reflect(
+    gl: &Functions,
+    program: glow::Program,
+    declared: Vec<StorageSlot>,
+    fetches_samples: bool,
+) -> Result<Interface> {
     if gl.features.dialect.is_modern()
         && let Some(block) = blocks(gl, program)?.first()
     {
@@ -259,6 +295,11 @@ fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Res
         let count = each.size as usize;
         match value_type(each.utype) {
             _ if name == INSTANCES || name.starts_with("gl_") => {}
+            None if let Some(image) =
+                declared.iter().find(|each| each.is_image() && each.name == name) =>
+            {
+                interface.storage.push(image.clone())
+            }
             Some((kind, columns)) => {
                 let count = count * columns / kind.shape().0;
                 let element_stride = kind.words();
@@ -286,6 +327,9 @@ fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Res
             }
         }
     }
+    interface
+        .storage
+        .extend(declared.into_iter().filter_map(|slot| used_buffer(gl, program, slot)));
     Ok(interface)
 }
 
@@ -406,7 +450,11 @@ impl Program {
         };
         let mut flavor =
             Flavor { clip_depth: gl.features.clip_depth, ..Flavor::of(gl.features.dialect) };
-        flavor.batch = if gl.features.uses_instancing { 0 } else { room.clamp(1, MAX_BATCH) };
+        let takes_merged = !source.is_compute && variant.instances == InstanceSource::Merged;
+        flavor.batch =
+            if gl.features.uses_instancing || !takes_merged { 0 } else { room.clamp(1, MAX_BATCH) };
+        let declared =
+            if flavor.dialect.is_modern() { source.named_storage()? } else { Vec::new() };
         let forms = if flavor.dialect.is_modern() { source.block_forms()? } else { None };
         let mut layouts = Vec::new();
         if let Some(forms) = &forms {
@@ -425,8 +473,8 @@ impl Program {
             }
         };
         // SAFETY: the context is current.
-        let interface =
-            reflect(gl, raw, fetches_samples).inspect_err(|_| unsafe { gl.delete_program(raw) })?;
+        let interface = reflect(gl, raw, declared, fetches_samples)
+            .inspect_err(|_| unsafe { gl.delete_program(raw) })?;
         let interface = Interface { blocks: layouts, ..interface };
         let key = Key { batch: flavor.batch, is_bottom_up: false, bottom_up_samplers: 0 };
         let linked = vec![(key, Ok(Linked::new(gl, bound, raw, &interface)))];

@@ -98,6 +98,22 @@ unsafe fn allocate_mips(gl: &Functions, shape: &TextureShape) -> Result<()> {
     let TextureShape { format, kind, layers, mips, size, .. } = *shape;
     let held = if shape.has_srgb_view { format.with_srgb(true) } else { format };
     let formats::GlFormat { internal, external, kind: data_type } = formats::names(gl, held);
+    if shape.is_storage {
+        let [mips, width, height, depth] = [mips, size.0, size.1, layers].map(|each| each as i32);
+        // SAFETY: the caller's contract. ES makes images only of immutable textures.
+        unsafe {
+            match kind {
+                // It is one that an earlier backend has kept.
+                _ if gl.get_tex_parameter_i32(target(kind), glow::TEXTURE_IMMUTABLE_FORMAT)
+                    != 0 => {}
+                TextureKind::Flat | TextureKind::Cube => {
+                    gl.tex_storage_2d(target(kind), mips, internal, width, height)
+                }
+                _ => gl.tex_storage_3d(target(kind), mips, internal, width, height, depth),
+            }
+        }
+        return Ok(());
+    }
     let layout = shape.layout();
     let layers_per_call = if is_layered(kind) { layers } else { 1 };
     let mut zeros: Vec<u8> = Vec::new();

@@ -2,7 +2,10 @@
 
 use glow::HasContext;
 
-use super::features::{Functions, Loader, NEVER, function};
+use super::{
+    features::{Functions, Loader, function},
+    meter::{reading_results, timestamp},
+};
 
 /// A driver that has timestamps may still give them no bits. The context must be current, and have them.
 pub fn has_counter_bits(loader: Loader<'_>) -> bool {
@@ -59,19 +62,8 @@ impl Timer {
         if !std::mem::take(&mut self.is_written) {
             return None;
         }
-        // With a query buffer of the host's bound, the result would go into that buffer.
-        let has_buffers =
-            gl.has("GL_ARB_query_buffer_object") || gl.features.is_at_least((4, 4), NEVER);
-        if belongs_to_host && has_buffers && gl.number(glow::QUERY_BUFFER_BINDING) != 0 {
-            return None;
-        }
-        let [start, end] = queries.map(|query| {
-            let mut time = 0_u64;
-            let address = (&raw mut time).expose_provenance();
-            // SAFETY: with no query buffer, the offset is the address that the result goes to.
-            unsafe { gl.get_query_parameter_u64_with_offset(query, glow::QUERY_RESULT, address) };
-            time
-        });
+        let [start, end] =
+            reading_results(gl, belongs_to_host, || queries.map(|query| timestamp(gl, query)));
         Some(end.checked_sub(start)? as f64 / 1e9)
     }
 

@@ -214,17 +214,26 @@ impl Context {
         context.enter()?;
         // SAFETY: this is its signature.
         let create = unsafe { function::<Create>(context.address(c"wglCreateContextAttribsARB")) };
-        let version: &[[c_int; 2]] = match tier {
-            BackendKind::Gl => &[[MAJOR_VERSION, 3], [MINOR_VERSION, 3], CORE_PROFILE],
-            BackendKind::Gl21 => &[],
-            BackendKind::Gles => &[[MAJOR_VERSION, 3], ES_PROFILE],
-            _ => &[[MAJOR_VERSION, 2], ES_PROFILE],
+        // Some drivers give just the version that is asked for, so the one with compute is tried first.
+        let versions: &[&[[c_int; 2]]] = match tier {
+            BackendKind::Gl => &[
+                &[[MAJOR_VERSION, 4], [MINOR_VERSION, 3], CORE_PROFILE],
+                &[[MAJOR_VERSION, 3], [MINOR_VERSION, 3], CORE_PROFILE],
+            ],
+            BackendKind::Gl21 => &[&[]],
+            BackendKind::Gles => &[
+                &[[MAJOR_VERSION, 3], [MINOR_VERSION, 1], ES_PROFILE],
+                &[[MAJOR_VERSION, 3], ES_PROFILE],
+            ],
+            _ => &[&[[MAJOR_VERSION, 2], ES_PROFILE]],
         };
         // Without `LOSE_CONTEXT_ON_RESET`, a GPU reset would go unseen. An older driver knows neither it
         // nor `DEBUG`.
         let checks = if debug { &[DEBUG][..] } else { &[] };
         let optional = [&[&[LOSE_CONTEXT_ON_RESET], checks].concat(), checks, &[]];
-        let newer = optional.into_iter().find_map(|optional| {
+        let mut choices =
+            versions.iter().flat_map(|&version| optional.map(|optional| (version, optional)));
+        let newer = choices.find_map(|(version, optional)| {
             let list = [version, optional, &[[0, 0]]].concat();
             let create = create?;
             // SAFETY: the list ends in 0.

@@ -326,6 +326,7 @@ impl PlaneRenderer {
             discards: Default::default(),
             resolves: false,
             halved: [None; 4],
+            steps: 0..0,
             draws: 0..plan.draws.len(),
             textures: 0..plan.textures.len(),
         });

@@ -13,6 +13,8 @@ pub enum Use {
     CopyFrom,
     CopyTo,
     Sample,
+    /// A compute shader reads and writes it, and may sample it too.
+    Storage,
     Color,
     Depth,
     /// A swapchain image whose semaphore the transfer stage waits for.
@@ -42,9 +44,12 @@ impl Use {
             Self::CopyTo => (Layout::TRANSFER_DST_OPTIMAL, Stage::TRANSFER, Access::TRANSFER_WRITE),
             Self::Sample => (
                 Layout::SHADER_READ_ONLY_OPTIMAL,
-                Stage::VERTEX_SHADER | Stage::FRAGMENT_SHADER,
+                Stage::VERTEX_SHADER | Stage::FRAGMENT_SHADER | Stage::COMPUTE_SHADER,
                 Access::SHADER_READ,
             ),
+            Self::Storage => {
+                (Layout::GENERAL, Stage::COMPUTE_SHADER, Access::SHADER_READ | Access::SHADER_WRITE)
+            }
             Self::Color => (
                 Layout::COLOR_ATTACHMENT_OPTIMAL,
                 Stage::COLOR_ATTACHMENT_OUTPUT,
@@ -113,8 +118,8 @@ impl Barriers {
             unsafe {
                 gpu.cmd_pipeline_barrier(
                     commands,
-                    before,
-                    after,
+                    gpu.stages(before),
+                    gpu.stages(after),
                     Default::default(),
                     &[],
                     &[],
@@ -124,6 +129,23 @@ impl Barriers {
             self.images.clear();
         }
     }
+}
+
+/// All the ways in which draws and dispatches use buffers.
+pub fn buffer_uses() -> (vk::PipelineStageFlags, vk::AccessFlags) {
+    use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
+    (
+        Stage::DRAW_INDIRECT
+            | Stage::VERTEX_INPUT
+            | Stage::VERTEX_SHADER
+            | Stage::FRAGMENT_SHADER
+            | Stage::COMPUTE_SHADER,
+        Access::INDIRECT_COMMAND_READ
+            | Access::VERTEX_ATTRIBUTE_READ
+            | Access::INDEX_READ
+            | Access::SHADER_READ
+            | Access::SHADER_WRITE,
+    )
 }
 
 /// A barrier for all buffers, from one stage and access to another.
@@ -138,8 +160,8 @@ pub fn memory_barrier(
     unsafe {
         gpu.cmd_pipeline_barrier(
             commands,
-            before.0,
-            after.0,
+            gpu.stages(before.0),
+            gpu.stages(after.0),
             Default::default(),
             &[barrier],
             &[],

@@ -1,4 +1,5 @@
-//! Descriptor sets. Set 0 is the frame's uniforms, at a dynamic offset; set 1 is a draw's textures.
+//! Descriptor sets. Set 0 is the frame's uniforms, at a dynamic offset; set 1 is a draw's textures; and
+//! set 2 has the buffers and images of the programs that have any.
 //! All sets live for one frame, so nothing has to be found again when a texture is destroyed.
 
 use std::sync::Arc;
@@ -10,19 +11,32 @@ use super::{
     barriers::Use,
     device::{Gpu, Owned},
     failure,
+    memory::Image,
     pipeline::comparison,
+    transfer::DeviceBuffer,
 };
 use crate::{
     error::Result,
+    frame::Storage,
+    gpu::slots::Slots,
     peak::Peak,
     resources::{Filter, MipFilter, Sampling, Wrap},
+    shader::FIRST_IMAGE_BINDING,
 };
 
 pub const MAX_SAMPLERS: usize = 16;
 const POOL_SETS: usize = 256;
 const POOL_SAMPLERS: usize = 1024;
+/// A buffer or an image counts as so many samplers of a pool.
+const STORAGE_WEIGHT: usize = 8;
 /// About what a driver takes for one pool.
 const POOL_BYTES: usize = POOL_SAMPLERS * 64;
+
+const ALL_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::VERTEX.as_raw()
+        | vk::ShaderStageFlags::FRAGMENT.as_raw()
+        | vk::ShaderStageFlags::COMPUTE.as_raw(),
+);
 
 /// The descriptor pools of one frame in flight.
 #[derive(Default)]
@@ -72,6 +86,14 @@ impl SetPools {
                         ty: vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
                         descriptor_count: POOL_SAMPLERS as u32,
                     },
+                    vk::DescriptorPoolSize {
+                        ty: vk::DescriptorType::STORAGE_BUFFER,
+                        descriptor_count: (POOL_SAMPLERS / STORAGE_WEIGHT) as u32,
+                    },
+                    vk::DescriptorPoolSize {
+                        ty: vk::DescriptorType::STORAGE_IMAGE,
+                        descriptor_count: (POOL_SAMPLERS / STORAGE_WEIGHT) as u32,
+                    },
                 ];
                 let info = vk::DescriptorPoolCreateInfo::default()
                     .max_sets(POOL_SETS as u32)
@@ -103,17 +125,19 @@ pub struct Layouts {
     uniforms: Owned<vk::DescriptorSetLayout>,
     /// Indexed by the number of samplers. All agree on set 0, so it stays bound from one to the next.
     by_samplers: Vec<(Owned<vk::PipelineLayout>, Owned<vk::DescriptorSetLayout>)>,
+    /// The same with set 2, by the number of samplers and a bit for each of its bindings.
+    with_storage:
+        FxHashMap<(usize, u32), (Owned<vk::PipelineLayout>, Owned<vk::DescriptorSetLayout>)>,
     samplers: FxHashMap<Sampling, Owned<vk::Sampler>>,
 }
 
 impl Layouts {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let set_layout = |kind: vk::DescriptorType, count: usize| {
-            let stages = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
             let binding = vk::DescriptorSetLayoutBinding::default()
                 .descriptor_type(kind)
                 .descriptor_count(1)
-                .stage_flags(stages);
+                .stage_flags(ALL_STAGES);
             let bindings: Vec<_> = (0..count as u32).map(|index| binding.binding(index)).collect();
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             // SAFETY: the counts are within what Vulkan guarantees.
@@ -128,11 +152,91 @@ impl Layouts {
             Ok((gpu.own(unsafe { gpu.create_pipeline_layout(&info, None) })?, textures))
         });
         let by_samplers = by_samplers.collect::<Result<_>>()?;
-        Ok(Self { gpu: gpu.clone(), uniforms, by_samplers, samplers: FxHashMap::default() })
+        Ok(Self {
+            gpu: gpu.clone(),
+            uniforms,
+            by_samplers,
+            with_storage: FxHashMap::default(),
+            samplers: FxHashMap::default(),
+        })
     }
 
     pub fn pipeline_layout(&self, samplers: usize) -> vk::PipelineLayout {
         self.by_samplers[samplers].0.raw
+    }
+
+    /// The layouts of a program's pipelines and of its set 2. `bindings` has a bit for each binding of that.
+    pub fn storage_layouts(
+        &mut self,
+        samplers: usize,
+        bindings: u32,
+    ) -> Result<(vk::PipelineLayout, vk::DescriptorSetLayout)> {
+        if let Some((pipeline, set)) = self.with_storage.get(&(samplers, bindings)) {
+            return Ok((pipeline.raw, set.raw));
+        }
+        let describe = |binding: u32| {
+            let (kind, stages) = match binding < FIRST_IMAGE_BINDING {
+                true => (vk::DescriptorType::STORAGE_BUFFER, ALL_STAGES),
+                false => (vk::DescriptorType::STORAGE_IMAGE, vk::ShaderStageFlags::COMPUTE),
+            };
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(binding)
+                .descriptor_type(kind)
+                .descriptor_count(1)
+                .stage_flags(stages)
+        };
+        let listed: Vec<_> =
+            (0..u32::BITS).filter(|bit| bindings >> bit & 1 != 0).map(describe).collect();
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&listed);
+        let gpu = &self.gpu;
+        // SAFETY: the description is whole, and the program's counts have been checked against the device's limits.
+        let set = gpu.own(unsafe { gpu.create_descriptor_set_layout(&info, None) })?;
+        let sets = [self.uniforms.raw, self.by_samplers[samplers].1.raw, set.raw];
+        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets);
+        // SAFETY: the layouts are of this device.
+        let pipeline = gpu.own(unsafe { gpu.create_pipeline_layout(&info, None) })?;
+        let raws = (pipeline.raw, set.raw);
+        self.with_storage.insert((samplers, bindings), (pipeline, set));
+        Ok(raws)
+    }
+
+    /// Gives a set 2 with this storage, and the layout to bind it with.
+    pub fn storage_set(
+        &mut self,
+        pools: &mut SetPools,
+        samplers: usize,
+        storage: &[Storage],
+        (buffers, images): (&Slots<DeviceBuffer>, &Slots<Image>),
+    ) -> Result<(vk::PipelineLayout, vk::DescriptorSet)> {
+        let binding_of = |each: &Storage| match *each {
+            Storage::Buffer { binding, .. } => binding,
+            Storage::Image { binding, .. } => FIRST_IMAGE_BINDING + binding,
+        };
+        let bindings = storage.iter().fold(0, |bits, each| bits | 1 << binding_of(each));
+        let (pipeline_layout, set_layout) = self.storage_layouts(samplers, bindings)?;
+        let set = pools.allocate(&self.gpu, set_layout, storage.len() * STORAGE_WEIGHT)?;
+        for each in storage {
+            let write =
+                vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding_of(each));
+            let mut buffer_info = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)];
+            let mut image_info =
+                [vk::DescriptorImageInfo::default().image_layout(Use::Storage.layout())];
+            let write = match *each {
+                Storage::Buffer { buffer, .. } => {
+                    buffer_info[0].buffer = buffers[buffer.0].buffer.object.raw;
+                    write
+                        .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+                        .buffer_info(&buffer_info)
+                }
+                Storage::Image { texture, mip, .. } => {
+                    image_info[0].image_view = images[texture.0].stored[mip as usize].raw;
+                    write.descriptor_type(vk::DescriptorType::STORAGE_IMAGE).image_info(&image_info)
+                }
+            };
+            // SAFETY: the set is new, and has this binding with this type.
+            unsafe { self.gpu.update_descriptor_sets(&[write], &[]) };
+        }
+        Ok((pipeline_layout, set))
     }
 
     /// `stream` must reach `range` bytes past the last offset that is bound. A driver may copy all
@@ -156,16 +260,16 @@ impl Layouts {
     pub fn texture_set(
         &mut self,
         pools: &mut SetPools,
-        textures: impl ExactSizeIterator<Item = (vk::ImageView, Sampling)>,
+        textures: impl ExactSizeIterator<Item = (vk::ImageView, vk::ImageLayout, Sampling)>,
     ) -> Result<vk::DescriptorSet> {
         let count = textures.len();
         let set = pools.allocate(&self.gpu, self.by_samplers[count].1.raw, count)?;
         let mut images = [vk::DescriptorImageInfo::default(); MAX_SAMPLERS];
-        for (image, (image_view, sampling)) in images.iter_mut().zip(textures) {
+        for (image, (image_view, image_layout, sampling)) in images.iter_mut().zip(textures) {
             *image = vk::DescriptorImageInfo {
                 sampler: self.sampler(sampling)?,
                 image_view,
-                image_layout: Use::Sample.layout(),
+                image_layout,
             };
         }
         // One write runs on through the following bindings, since they are all alike.

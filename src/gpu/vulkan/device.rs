@@ -18,6 +18,7 @@ use super::{
     },
 };
 use crate::{
+    abi,
     error::{Log, Notice, Result, ensure},
     gpu::{Options, VulkanHost},
     os::thread::lock,
@@ -74,7 +75,6 @@ pub struct Gpu {
     pub max_allocation: u64,
     /// Whether one indirect call can draw many meshes, each with its own instances.
     pub has_multi_draw: bool,
-    pub has_independent_blend: bool,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
 }
@@ -179,7 +179,6 @@ impl Gpu {
         let formats = formats::Table::new(&instance, physical, clip_depth);
         let features = features(&instance, physical);
         Ok(Arc::new(Self {
-            has_independent_blend: features.independent_blend != 0,
             has_multi_draw: features.multi_draw_indirect != 0
                 && features.draw_indirect_first_instance != 0,
             allocator: Mutex::new(allocator),
@@ -205,6 +204,15 @@ impl Gpu {
             physical,
             family,
         }))
+    }
+
+    /// Those of these stages that the queue has.
+    pub fn stages(&self, stages: vk::PipelineStageFlags) -> vk::PipelineStageFlags {
+        if self.capabilities.has(abi::FEATURE_COMPUTE) {
+            stages
+        } else {
+            stages & !vk::PipelineStageFlags::COMPUTE_SHADER
+        }
     }
 
     pub fn is_own_software(&self) -> bool {

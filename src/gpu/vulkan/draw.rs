@@ -14,7 +14,10 @@ use super::{
 use crate::{
     abi::Rect,
     error::Result,
-    frame::{Attachment, Command, Destination, Draw, FillInstances, LEAST_MULTI_DRAW, Pass, Plan},
+    frame::{
+        Attachment, Command, Destination, Draw, FillInstances, LEAST_MULTI_DRAW, Pass, Plan,
+        Stretch,
+    },
     resources::{BufferId, IndexFormat, whole},
 };
 
@@ -23,15 +26,15 @@ const COMMAND_BYTES: usize = size_of::<Command>();
 const MAX_MULTI_DRAW: usize = u16::MAX as usize;
 
 /// Where the frame's uniforms and instances are.
-struct Stream {
-    commands: vk::CommandBuffer,
+pub struct Stream {
+    pub commands: vk::CommandBuffer,
     buffer: vk::Buffer,
     /// How many of its bytes the frame needs.
     size: usize,
     instances: u64,
     /// Where the indirect commands start, if the device can draw them.
     commands_offset: Option<u64>,
-    uniforms: vk::DescriptorSet,
+    pub uniforms: vk::DescriptorSet,
 }
 
 fn vk_rect(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
@@ -55,33 +58,76 @@ impl Vulkan {
         for &(from, to) in &plan.copies {
             self.copy_image(stream.commands, from, to);
         }
-        let mut calls = 0;
-        for pass in &plan.passes {
-            let label = || vk::DebugUtilsLabelEXT::default().label_name(pass.name());
-            if let Some(labels) = &self.gpu.labels {
-                // SAFETY: the command buffer is recording, and the label is ended below.
-                unsafe { labels.cmd_begin_debug_utils_label(stream.commands, &label()) };
-            }
-            let drawn = self.begin_pass(stream.commands, plan, pass).and_then(|()| {
-                let drawn = self.record_draws(&stream, plan, pass);
-                // SAFETY: the pass was begun.
-                unsafe { self.gpu.cmd_end_render_pass(stream.commands) };
-                drawn
-            });
-            if let Some(labels) = &self.gpu.labels {
-                // SAFETY: the label was begun.
-                unsafe { labels.cmd_end_debug_utils_label(stream.commands) };
-            }
-            calls += drawn?;
-            for id in pass.halved.into_iter().flatten() {
-                self.record_mips(stream.commands, id);
-            }
-        }
+        self.meter.start(&self.gpu, stream.commands, plan, self.flight.submits + 1)?;
+        let calls = plan
+            .passes
+            .iter()
+            .map(|pass| self.record_pass(&stream, plan, pass))
+            .sum::<Result<u32>>();
+        self.meter.stop(&self.gpu, stream.commands, calls.is_ok());
+        let calls = calls?;
         if let Some(Some(timer)) = self.timer.get_mut() {
             timer.stop(&self.gpu, stream.commands);
         }
-        self.flight.note_frame(stream.size, plan.draws.len() + plan.passes.len());
+        self.flight
+            .note_frame(stream.size, plan.draws.len() + plan.passes.len() + plan.steps.len());
         Ok(calls)
+    }
+
+    fn record_pass(&mut self, stream: &Stream, plan: &Plan, pass: &Pass) -> Result<u32> {
+        let commands = stream.commands;
+        self.meter.stamp(&self.gpu, commands, &pass.label);
+        if let Some(labels) = &self.gpu.labels {
+            let label = vk::DebugUtilsLabelEXT::default().label_name(pass.name());
+            // SAFETY: the commands are recording.
+            unsafe { labels.cmd_begin_debug_utils_label(commands, &label) };
+        }
+        let drawn = self.record_steps(stream, plan, pass).and_then(|()| {
+            if pass.is_compute() {
+                return Ok(0);
+            }
+            self.begin_pass(commands, plan, pass)?;
+            let drawn =
+                plan.stretches(pass).map(|each| self.record_stretch(stream, plan, each)).sum();
+            // SAFETY: the pass has begun.
+            unsafe { self.gpu.cmd_end_render_pass(commands) };
+            drawn
+        });
+        if let Some(labels) = &self.gpu.labels {
+            // SAFETY: the label has begun.
+            unsafe { labels.cmd_end_debug_utils_label(commands) };
+        }
+        let calls = drawn?;
+        for id in pass.halved.into_iter().flatten() {
+            self.record_mips(commands, id);
+        }
+        Ok(calls)
+    }
+
+    fn record_stretch(
+        &mut self,
+        stream: &Stream,
+        plan: &Plan,
+        stretch: Stretch<'_>,
+    ) -> Result<u32> {
+        let commands = stream.commands;
+        if let Some(label) = stretch.label {
+            self.meter.stamp(&self.gpu, commands, label);
+        }
+        // SAFETY: the commands are recording, and every pipeline has this as dynamic state.
+        unsafe {
+            self.gpu.cmd_set_blend_constants(
+                commands,
+                &stretch.extra.blend_constant.unwrap_or_default().map(f32::from_bits),
+            )
+        };
+        let counted = stretch.query.and_then(|query| self.meter.count(&self.gpu, commands, query));
+        let drawn = self.record_draws(stream, plan, &stretch);
+        if let Some((pool, number)) = counted {
+            // SAFETY: the query has begun in this pass.
+            unsafe { self.gpu.cmd_end_query(commands, pool, number) };
+        }
+        drawn
     }
 
     fn fill_stream(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<Stream> {
@@ -185,7 +231,7 @@ impl Vulkan {
         Ok(())
     }
 
-    fn record_draws(&mut self, stream: &Stream, plan: &Plan, pass: &Pass) -> Result<u32> {
+    fn record_draws(&mut self, stream: &Stream, plan: &Plan, stretch: &Stretch<'_>) -> Result<u32> {
         const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
         let gpu = &*self.gpu;
         let commands = stream.commands;
@@ -193,7 +239,8 @@ impl Vulkan {
         let textures_of = |draw: &Draw| &plan.textures[draw.textures.clone()];
         let mut last: Option<&Draw> = None;
         let mut calls = 0;
-        for draw in &plan.draws[pass.draws.clone()] {
+        let storage = &plan.storage[stretch.extra.storage.clone()];
+        for draw in stretch.draws {
             let may_differ = !draw.keeps_state || last.is_none();
             let differs =
                 |field: fn(&Draw, &Draw) -> bool| last.is_none_or(|last| field(last, draw));
@@ -218,11 +265,12 @@ impl Vulkan {
                 if may_differ && differs(|a, b| a.dynamics != b.dynamics) {
                     let [constant, slope] = draw.dynamics.depth_bias.map(f32::from_bits);
                     gpu.cmd_set_depth_bias(commands, constant, 0.0, slope);
-                    gpu.cmd_set_stencil_reference(
-                        commands,
-                        vk::StencilFaceFlags::FRONT_AND_BACK,
-                        draw.dynamics.stencil_reference.into(),
-                    );
+                    let faces = [vk::StencilFaceFlags::FRONT, vk::StencilFaceFlags::BACK];
+                    for (face, reference) in
+                        faces.into_iter().zip(draw.dynamics.stencil_references())
+                    {
+                        gpu.cmd_set_stencil_reference(commands, face, reference.into());
+                    }
                 }
                 if differs(|a, b| a.uniforms != b.uniforms) {
                     let sets = [stream.uniforms];
@@ -231,10 +279,17 @@ impl Vulkan {
                 }
                 if !textures.is_empty() && last.is_none_or(|last| textures_of(last) != textures) {
                     let views = textures.iter().map(|&(id, sampling)| {
-                        (self.images[id.0].sampled_view(sampling), sampling)
+                        (self.images[id.0].sampled_view(sampling), Use::Sample.layout(), sampling)
                     });
                     let set = self.layouts.texture_set(pools, views)?;
                     gpu.cmd_bind_descriptor_sets(commands, GRAPHICS, layout, 1, &[set], &[]);
+                }
+                // The draws of a stretch with storage have one program.
+                if last.is_none() && !storage.is_empty() {
+                    let objects = (&self.buffers, &self.images);
+                    let (layout, set) =
+                        self.layouts.storage_set(pools, textures.len(), storage, objects)?;
+                    gpu.cmd_bind_descriptor_sets(commands, GRAPHICS, layout, 2, &[set], &[]);
                 }
                 if differs(|a, b| a.instances.buffer != b.instances.buffer) {
                     let (raw, offset) = match draw.instances.buffer {
@@ -261,7 +316,10 @@ impl Vulkan {
                     };
                     gpu.cmd_bind_index_buffer(commands, raw_buffer(indices), 0, kind);
                 }
-                calls += stream.draw(gpu, draw, plan.commands_of(draw));
+                calls += match stretch.extra.arguments {
+                    None => stream.draw(gpu, draw, plan.commands_of(draw)),
+                    Some((id, count)) => stream.draw_indirect(gpu, draw, raw_buffer(id), count),
+                };
             }
             last = Some(draw);
         }
@@ -270,6 +328,33 @@ impl Vulkan {
 }
 
 impl Stream {
+    /// Records `count` draws whose arguments are in the buffer, and gives how many calls that took.
+    ///
+    /// # Safety
+    /// All that the draw uses is bound.
+    #[inline(never)]
+    unsafe fn draw_indirect(
+        &self,
+        gpu: &Gpu,
+        draw: &Draw,
+        arguments: vk::Buffer,
+        count: u32,
+    ) -> u32 {
+        let (calls, each) = if gpu.has_multi_draw { (1, count) } else { (count, 1) };
+        let stride = COMMAND_BYTES as u32;
+        for offset in (0..calls).map(|call| u64::from(call * stride)) {
+            // SAFETY: the buffer has so many arguments, which a guard has kept within the draw's buffers.
+            unsafe {
+                if draw.elements.indices.is_some() {
+                    gpu.cmd_draw_indexed_indirect(self.commands, arguments, offset, each, stride);
+                } else {
+                    gpu.cmd_draw_indirect(self.commands, arguments, offset, each, stride);
+                }
+            }
+        }
+        calls
+    }
+
     /// Records a draw with its commands, and gives how many calls that took.
     ///
     /// # Safety

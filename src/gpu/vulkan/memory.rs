@@ -123,6 +123,8 @@ pub struct Image {
     srgb_view: Option<Owned<vk::ImageView>>,
     /// The attachment views, each made when it is first needed. They are sorted by mip and layer.
     pub drawn: Vec<(Level, Owned<vk::ImageView>)>,
+    /// For compute shaders: a view of each mip, if its shape is storage.
+    pub stored: Vec<Owned<vk::ImageView>>,
     pub raw: vk::Image,
     pub shape: TextureShape,
     /// What passes draw into, if this is a colour image with MSAA. They resolve into this image.
@@ -200,8 +202,9 @@ impl Image {
             return Self::allocate(gpu, shape, shape.samples, usage);
         }
         let drawn = if shape.is_target { Usage::COLOR_ATTACHMENT } else { Usage::empty() };
+        let stored = if shape.is_storage { Usage::STORAGE } else { Usage::empty() };
         let mut image =
-            Self::allocate(gpu, shape, 1, Usage::SAMPLED | Usage::TRANSFER_SRC | drawn)?;
+            Self::allocate(gpu, shape, 1, Usage::SAMPLED | Usage::TRANSFER_SRC | drawn | stored)?;
         if shape.samples > 1 {
             let samples = Self::allocate(gpu, shape, shape.samples, drawn | Usage::TRANSFER_SRC)?;
             image.multisampled = Some(Box::new(samples));
@@ -280,6 +283,11 @@ impl Image {
                 .then(|| view_as(shape.format.with_srgb(true)))
                 .transpose()?,
             drawn: Vec::new(),
+            stored: (0..if shape.is_storage { shape.mips } else { 0 })
+                .map(|mip| {
+                    view(gpu, raw, shape.format, kind, range.base_mip_level(mip).level_count(1))
+                })
+                .collect::<Result<_>>()?,
             raw,
             shape,
             multisampled: None,

@@ -13,12 +13,14 @@ mod flight;
 mod formats;
 mod instance;
 mod memory;
+mod meter;
 mod passes;
 mod physical;
 mod pipeline;
 mod pipeline_cache;
 mod planes;
 mod presenter;
+mod steps;
 mod swapchain;
 mod timer;
 mod transfer;
@@ -41,14 +43,15 @@ use self::{
     flight::FramesInFlight,
     instance::Instance,
     memory::{Buffer, Image},
+    meter::Meter,
     passes::Passes,
-    pipeline::Program,
+    pipeline::{Program, Stages},
     presenter::Presenter,
     timer::Timer,
     transfer::{BufferWrites, DeviceBuffer, Read},
 };
 use super::{
-    Backend, Counters, Host, Options, Picture,
+    Backend, Counters, Host, Measurements, Options, Picture,
     samples::{Aspect, DepthPlanes},
     slots::Slots,
 };
@@ -57,7 +60,7 @@ use crate::{
     error::{Code, Error, Log, Result, error},
     frame::{Attachment, FillInstances, Plan},
     os::window::{Feedback, Present, Sighting},
-    resources::*,
+    resources::{BufferPart, *},
     shader::{ClipDepth, Interface, Source, Variant, compile_spirv},
 };
 
@@ -117,6 +120,7 @@ pub struct Vulkan {
     uploaded_bytes: u64,
     /// Made for the first frame that is timed. It holds `None` if the queue has no timestamps.
     timer: std::cell::OnceCell<Option<Timer>>,
+    meter: Meter,
     gpu: Arc<Gpu>,
 }
 
@@ -144,6 +148,7 @@ impl Vulkan {
             buffer_writes: BufferWrites::default(),
             uploaded_bytes: 0,
             timer: Default::default(),
+            meter: Meter::default(),
             gpu,
         })
     }
@@ -212,8 +217,17 @@ impl Device for Vulkan {
         initial: &[u8],
     ) -> Result<BufferId> {
         use vk::BufferUsageFlags as Usage;
-        let usage =
-            if usage == BufferUsage::Indices { Usage::INDEX_BUFFER } else { Usage::VERTEX_BUFFER };
+        let usage = match usage {
+            BufferUsage::Vertices | BufferUsage::Instances => Usage::VERTEX_BUFFER,
+            BufferUsage::Indices => Usage::INDEX_BUFFER,
+            BufferUsage::Storage => {
+                Usage::STORAGE_BUFFER
+                    | Usage::VERTEX_BUFFER
+                    | Usage::INDEX_BUFFER
+                    | Usage::INDIRECT_BUFFER
+                    | Usage::TRANSFER_SRC
+            }
+        };
         self.buffers.reserve()?;
         let buffer =
             Buffer::new(&self.gpu, size, usage | Usage::TRANSFER_DST, MemoryLocation::GpuOnly)?;
@@ -271,9 +285,8 @@ impl Device for Vulkan {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
-        self.programs.reserve()?;
         let spirv = compile_spirv(source, variant, self.cache_folder.as_deref())?;
-        Ok((ProgramId(self.programs.insert(Program::new(&self.gpu, &spirv)?)), spirv.interface))
+        self.add_program(spirv)
     }
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
@@ -337,7 +350,11 @@ impl Device for Vulkan {
                 self.flight.retire(buffer, bytes);
             }
             Object::Pipeline(id) => self.flight.retire(self.pipelines.remove(id.0), 0),
-            Object::Program(id) => drop(self.programs.remove(id.0)),
+            Object::Program(id) => {
+                if let Stages::Compute(pipeline) = self.programs.remove(id.0).stages {
+                    self.flight.retire(pipeline, 0);
+                }
+            }
             Object::Texture(id) => {
                 let image = self.images.remove(id.0);
                 let samples = image.multisampled.iter().flat_map(|samples| &samples.drawn);
@@ -425,6 +442,14 @@ impl Backend for Vulkan {
         self.add_read(attachment.ok_or_else(|| error!(Driver, "the surface has no pixels"))?)
     }
 
+    fn start_buffer_read(&mut self, buffer: BufferId, part: BufferPart) -> Result<ReadId> {
+        self.add_buffer_read(buffer, part)
+    }
+
+    fn take_measurements(&mut self, wait: bool, into: &mut Measurements) -> Result<bool> {
+        self.meter.take(&self.gpu, &mut self.flight, wait, into)
+    }
+
     fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
         self.take_read(read, wait)
     }
@@ -453,10 +478,9 @@ impl Backend for Vulkan {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
-        self.programs.reserve()?;
         let mut spirv = compile_spirv(source, variant, self.cache_folder.as_deref())?;
         planes::patch_to_multisampled(&mut spirv.fragment);
-        Ok((ProgramId(self.programs.insert(Program::new(&self.gpu, &spirv)?)), spirv.interface))
+        self.add_program(spirv)
     }
 
     fn counters(&self) -> Counters {

@@ -12,8 +12,8 @@ use crate::{
     error::{Result, ensure, error},
     gpu::Options,
     resources::{
-        ALL_FEATURES, BackendKind, Capabilities, LEAST_MAX_INDEX, MAX_ANISOTROPY, MAX_JOINTS,
-        MAX_LAYERS, MAX_TEXTURE_SIZE,
+        ALL_FEATURES, BackendKind, Capabilities, Format, LEAST_MAX_INDEX, MAX_ANISOTROPY,
+        MAX_BUFFER_BYTES, MAX_JOINTS, MAX_LAYERS, MAX_TEXTURE_SIZE,
     },
 };
 
@@ -133,8 +133,11 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::Physic
     // SAFETY: the device is of this instance.
     let offered = unsafe { instance.raw.get_physical_device_features(physical) };
     vk::PhysicalDeviceFeatures {
-        independent_blend: offered.independent_blend,
         large_points: offered.large_points,
+        independent_blend: offered.independent_blend,
+        depth_clamp: offered.depth_clamp,
+        fill_mode_non_solid: offered.fill_mode_non_solid,
+        occlusion_query_precise: offered.occlusion_query_precise,
         multi_draw_indirect: offered.multi_draw_indirect,
         draw_indirect_first_instance: offered.draw_indirect_first_instance,
         full_draw_index_uint32: offered.full_draw_index_uint32,
@@ -149,7 +152,7 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::Physic
 }
 
 pub fn capabilities(
-    Candidate { physical, properties, .. }: &Candidate,
+    Candidate { physical, properties, family, .. }: &Candidate,
     instance: &Instance,
     formats: &formats::Table,
 ) -> Capabilities {
@@ -162,6 +165,22 @@ pub fn capabilities(
         viewport_width,
         viewport_height,
     ];
+    // SAFETY: the device is of this instance.
+    let families = unsafe { instance.raw.get_physical_device_queue_family_properties(*physical) };
+    let family = families[*family as usize];
+    let formats = formats.offered(instance, *physical, &features);
+    let optional = [
+        (abi::FEATURE_BLEND_EACH_COLOR, features.independent_blend != 0),
+        (abi::FEATURE_DEPTH_CLAMP, features.depth_clamp != 0),
+        (abi::FEATURE_WIREFRAME, features.fill_mode_non_solid != 0),
+        (abi::FEATURE_DEPTH_COPIES, formats.sampled.has(Format::Depth)),
+        (abi::FEATURE_OCCLUSION_COUNTS, features.occlusion_query_precise != 0),
+        (abi::FEATURE_TIMERS, family.timestamp_valid_bits > 0),
+        (
+            abi::FEATURE_COMPUTE | abi::FEATURE_BUFFERS_IN_DRAWS,
+            family.queue_flags.contains(vk::QueueFlags::COMPUTE),
+        ),
+    ];
     Capabilities {
         backend: BackendKind::Vulkan,
         device_name: name_of(properties),
@@ -169,8 +188,11 @@ pub fn capabilities(
         validation: instance.validates(),
         belongs_to_host: instance.belongs_to_host,
         number: 0,
-        features: ALL_FEATURES,
-        formats: formats.offered(instance, *physical, &features),
+        features: optional
+            .iter()
+            .filter(|each| !each.1)
+            .fold(ALL_FEATURES, |all, each| all & !each.0),
+        formats,
         needs_all_mips: false,
         max_colors: abi::MAX_COLORS,
         max_layers: limits.max_image_array_layers.min(MAX_LAYERS),
@@ -191,6 +213,7 @@ pub fn capabilities(
         },
         max_attributes: limits.max_vertex_input_attributes as usize,
         max_samplers: MAX_SAMPLERS,
+        max_buffer_size: limits.max_storage_buffer_range.min(MAX_BUFFER_BYTES),
         max_joints: MAX_JOINTS,
         has_base_vertex: true,
         has_srgb_views: true,

@@ -1,7 +1,5 @@
 //! Programs and pipelines.
 
-use std::sync::Arc;
-
 use ash::vk;
 
 use super::{
@@ -10,19 +8,27 @@ use super::{
     passes::Operations,
 };
 use crate::{
+    abi,
     error::{Result, ensure, error},
-    resources::*,
-    shader::Spirv,
+    resources::{ColorBlend, Equation, ProgramId, *},
+    shader::{Interface, Spirv},
 };
 
 pub const VERTEX_BINDING: u32 = 0;
 pub const INSTANCE_BINDING: u32 = 1;
 
 pub struct Program {
-    vertex: Owned<vk::ShaderModule>,
-    fragment: Owned<vk::ShaderModule>,
-    samplers: usize,
+    pub stages: Stages,
+    /// It lasts as long as the backend.
+    pub layout: vk::PipelineLayout,
     label: String,
+}
+
+pub enum Stages {
+    /// The vertex and the fragment stage.
+    Draw([Owned<vk::ShaderModule>; 2]),
+    /// A compute program needs only one pipeline.
+    Compute(Owned<vk::Pipeline>),
 }
 
 /// glslang compiles all of GLSL 4.50, but a driver may crash on a part whose feature is not enabled.
@@ -55,30 +61,49 @@ fn check_varyings(limits: &vk::PhysicalDeviceLimits, count: u32) -> Result<()> {
     Ok(())
 }
 
-impl Program {
-    pub fn new(gpu: &Arc<Gpu>, spirv: &Spirv) -> Result<Self> {
-        check_varyings(&gpu.properties.limits, spirv.interface.varyings)?;
-        let module = |code: &[u32]| {
-            check_capabilities(code)?;
-            // SAFETY: the code is glslang's, and needs no optional feature.
-            gpu.own(unsafe {
-                gpu.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None)
-            })
-        };
-        Ok(Self {
-            vertex: module(&spirv.vertex)?,
-            fragment: module(&spirv.fragment)?,
-            samplers: spirv.interface.samplers.len(),
-            label: String::new(),
-        })
+fn check_storage(limits: &vk::PhysicalDeviceLimits, interface: &Interface) -> Result<()> {
+    let images = interface.storage.iter().filter(|each| each.is_image()).count() as u32;
+    let [x, y, z] = interface.group_size;
+    let [most_x, most_y, most_z] = limits.max_compute_work_group_size;
+    let all = [
+        (
+            "buffers",
+            interface.storage.len() as u32 - images,
+            limits.max_per_stage_descriptor_storage_buffers,
+        ),
+        ("images", images, limits.max_per_stage_descriptor_storage_images),
+        ("invocations along X", x, most_x),
+        ("invocations along Y", y, most_y),
+        ("invocations along Z", z, most_z),
+        (
+            "invocations of a group",
+            x.saturating_mul(y).saturating_mul(z),
+            limits.max_compute_work_group_invocations,
+        ),
+        ("bytes of shared variables", interface.shared_size, limits.max_compute_shared_memory_size),
+    ];
+    for (what, count, most) in all {
+        ensure!(count <= most, Limit, "{count} {what} are over this device's limit of {most}");
     }
+    Ok(())
+}
 
+impl Program {
     /// The program's pipelines get the same label.
     pub fn label(&mut self, gpu: &Gpu, label: &str) {
-        gpu.label(self.vertex.raw, label);
-        gpu.label(self.fragment.raw, label);
+        match &self.stages {
+            Stages::Draw(modules) => modules.iter().for_each(|each| gpu.label(each.raw, label)),
+            Stages::Compute(pipeline) => gpu.label(pipeline.raw, label),
+        }
         self.label = label.into();
     }
+}
+
+fn stage(
+    stage: vk::ShaderStageFlags,
+    module: &Owned<vk::ShaderModule>,
+) -> vk::PipelineShaderStageCreateInfo<'static> {
+    vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module.raw).name(c"main")
 }
 
 fn attribute_format(format: AttributeFormat) -> vk::Format {
@@ -116,6 +141,12 @@ fn rasterization(state: PipelineState) -> vk::PipelineRasterizationStateCreateIn
         .cull_mode(cull)
         .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
         .depth_bias_enable(state.has_depth_bias)
+        .depth_clamp_enable(state.has(abi::RASTER_DEPTH_CLAMP))
+        .polygon_mode(if state.has(abi::RASTER_WIREFRAME) {
+            vk::PolygonMode::LINE
+        } else {
+            vk::PolygonMode::FILL
+        })
         .line_width(1.0)
 }
 
@@ -163,54 +194,105 @@ fn stencil(Stencil { test, ignored_bits, kept_bits, actions }: Stencil) -> vk::S
 
 fn depth(state: PipelineState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
     let compare = comparison(state.raster.depth_test);
-    let faces = stencil(state.raster.stencil);
+    let [front, back] = state.stencils().map(stencil);
     let writes = state.raster.depth_write == DepthWrite::On;
     vk::PipelineDepthStencilStateCreateInfo::default()
         .depth_test_enable(writes || compare != vk::CompareOp::ALWAYS)
         .depth_write_enable(writes)
         .depth_compare_op(compare)
         .stencil_test_enable(state.raster.stencil.test != StencilTest::Off)
-        .front(faces)
-        .back(faces)
+        .front(front)
+        .back(back)
 }
 
-fn blend(state: PipelineState, format: Format) -> vk::PipelineColorBlendAttachmentState {
-    let plain = vk::PipelineColorBlendAttachmentState::default().color_write_mask(
-        vk::ColorComponentFlags::from_raw(u32::from(!state.raster.color_mask & 15)),
-    );
-    let Some(factors) = state.raster.blend.factors().filter(|_| !format.is_integer()) else {
-        return plain;
-    };
+fn blend(blend: ColorBlend) -> vk::PipelineColorBlendAttachmentState {
+    use vk::BlendFactor as Vk;
     let [source, destination, source_alpha, destination_alpha] =
-        factors.map(|factor| match factor {
-            Factor::Zero => vk::BlendFactor::ZERO,
-            Factor::One => vk::BlendFactor::ONE,
-            Factor::SourceAlpha => vk::BlendFactor::SRC_ALPHA,
-            Factor::OneMinusSourceAlpha => vk::BlendFactor::ONE_MINUS_SRC_ALPHA,
-            Factor::DestinationColor => vk::BlendFactor::DST_COLOR,
+        blend.factors.map(|factor| match factor {
+            Factor::Zero => Vk::ZERO,
+            Factor::One => Vk::ONE,
+            Factor::SourceColor => Vk::SRC_COLOR,
+            Factor::OneMinusSourceColor => Vk::ONE_MINUS_SRC_COLOR,
+            Factor::SourceAlpha => Vk::SRC_ALPHA,
+            Factor::OneMinusSourceAlpha => Vk::ONE_MINUS_SRC_ALPHA,
+            Factor::DestinationColor => Vk::DST_COLOR,
+            Factor::OneMinusDestinationColor => Vk::ONE_MINUS_DST_COLOR,
+            Factor::DestinationAlpha => Vk::DST_ALPHA,
+            Factor::OneMinusDestinationAlpha => Vk::ONE_MINUS_DST_ALPHA,
+            Factor::Constant => Vk::CONSTANT_COLOR,
+            Factor::OneMinusConstant => Vk::ONE_MINUS_CONSTANT_COLOR,
+            Factor::SourceAlphaSaturated => Vk::SRC_ALPHA_SATURATE,
         });
-    plain
-        .blend_enable(true)
+    let [color, alpha] = blend.equations.map(|equation| match equation {
+        Equation::Add => vk::BlendOp::ADD,
+        Equation::Subtract => vk::BlendOp::SUBTRACT,
+        Equation::ReverseSubtract => vk::BlendOp::REVERSE_SUBTRACT,
+        Equation::Min => vk::BlendOp::MIN,
+        Equation::Max => vk::BlendOp::MAX,
+    });
+    vk::PipelineColorBlendAttachmentState::default()
+        .color_write_mask(vk::ColorComponentFlags::from_raw(u32::from(!blend.color_mask & 15)))
+        .blend_enable(blend.is_on())
         .src_color_blend_factor(source)
         .dst_color_blend_factor(destination)
+        .color_blend_op(color)
         .src_alpha_blend_factor(source_alpha)
         .dst_alpha_blend_factor(destination_alpha)
+        .alpha_blend_op(alpha)
 }
 
 impl Vulkan {
+    pub(super) fn add_program(&mut self, spirv: Spirv) -> Result<(ProgramId, Interface)> {
+        let gpu = &self.gpu;
+        let interface = spirv.interface;
+        check_varyings(&gpu.properties.limits, interface.varyings)?;
+        check_storage(&gpu.properties.limits, &interface)?;
+        self.programs.reserve()?;
+        let layout = match interface
+            .storage
+            .iter()
+            .fold(0, |bits, each| bits | 1 << each.vulkan_binding())
+        {
+            0 => self.layouts.pipeline_layout(interface.samplers.len()),
+            bindings => self.layouts.storage_layouts(interface.samplers.len(), bindings)?.0,
+        };
+        let module = |code: &[u32]| {
+            check_capabilities(code)?;
+            let info = vk::ShaderModuleCreateInfo::default().code(code);
+            // SAFETY: the code is glslang's, and needs no feature that the device lacks.
+            gpu.own(unsafe { gpu.create_shader_module(&info, None) })
+        };
+        let first = module(&spirv.vertex)?;
+        let stages = if spirv.fragment.is_empty() {
+            let info = vk::ComputePipelineCreateInfo::default()
+                .stage(stage(vk::ShaderStageFlags::COMPUTE, &first))
+                .layout(layout);
+            // SAFETY: the layout has all that the module declares.
+            let made =
+                unsafe { gpu.create_compute_pipelines(self.pipeline_cache.raw, &[info], None) };
+            self.has_new_pipelines = true;
+            Stages::Compute(
+                gpu.own(made.map(|pipelines| pipelines[0]).map_err(|(_, cause)| cause))?,
+            )
+        } else {
+            Stages::Draw([first, module(&spirv.fragment)?])
+        };
+        Ok((
+            ProgramId(self.programs.insert(Program { stages, layout, label: String::new() })),
+            interface,
+        ))
+    }
+
     pub(super) fn build_pipeline(&mut self, desc: &PipelineDesc) -> Result<Owned<vk::Pipeline>> {
         let program = &self.programs[desc.program.0];
         let state = desc.state;
+        let Stages::Draw([vertex, fragment]) = &program.stages else {
+            return Err(error!(Shader, "a compute shader cannot draw"));
+        };
         let stages = [
-            (vk::ShaderStageFlags::VERTEX, &program.vertex),
-            (vk::ShaderStageFlags::FRAGMENT, &program.fragment),
-        ]
-        .map(|(stage, module)| {
-            vk::PipelineShaderStageCreateInfo::default()
-                .stage(stage)
-                .module(module.raw)
-                .name(c"main")
-        });
+            stage(vk::ShaderStageFlags::VERTEX, vertex),
+            stage(vk::ShaderStageFlags::FRAGMENT, fragment),
+        ];
         let bindings = [
             (VERTEX_BINDING, desc.vertex_stride, vk::VertexInputRate::VERTEX),
             (INSTANCE_BINDING, state.instance_size * 16, vk::VertexInputRate::INSTANCE),
@@ -234,21 +316,18 @@ impl Vulkan {
         let viewport =
             vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(self.gpu.sample_count(state.attachments.samples));
-        let colors = state.attachments.colors.into_iter().flatten();
-        let blends: Vec<_> = colors.map(|format| blend(state, format)).collect();
-        ensure!(
-            self.gpu.has_independent_blend
-                || blends.iter().all(|each| each.blend_enable == blends[0].blend_enable),
-            Unsupported,
-            "this device cannot blend into a target that has integers beside other colours"
-        );
+            .rasterization_samples(self.gpu.sample_count(state.attachments.samples))
+            .alpha_to_coverage_enable(state.has(abi::RASTER_ALPHA_TO_COVERAGE));
+        let blends = (0..state.attachments.color_count())
+            .map(|index| blend(state.color_blend(index)))
+            .collect::<Vec<_>>();
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
             vk::DynamicState::VIEWPORT,
             vk::DynamicState::SCISSOR,
             vk::DynamicState::STENCIL_REFERENCE,
             vk::DynamicState::DEPTH_BIAS,
+            vk::DynamicState::BLEND_CONSTANTS,
         ]);
         let assembly = assembly(state);
         let rasterization = rasterization(state);
@@ -266,7 +345,7 @@ impl Vulkan {
             .depth_stencil_state(&depth)
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
-            .layout(self.layouts.pipeline_layout(program.samplers))
+            .layout(program.layout)
             .render_pass(render_pass);
         // SAFETY: all that `info` points to is alive, and the inputs match the program's own.
         let made =

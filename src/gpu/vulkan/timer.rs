@@ -6,11 +6,32 @@ use ash::vk::{self, PipelineStageFlags};
 
 use super::device::{Gpu, Owned};
 
-pub struct Timer {
-    pool: Owned<vk::QueryPool>,
-    /// The bits of a timestamp that count, and the seconds of one tick.
+/// What a queue's timestamps mean.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    /// The bits of a timestamp that count, and the nanoseconds of one tick.
     mask: u64,
     tick: f64,
+}
+
+impl Clock {
+    /// `None` if the queue has no timestamps.
+    pub fn of(gpu: &Gpu) -> Option<Self> {
+        // SAFETY: the device is of this instance.
+        let families =
+            unsafe { gpu.instance.raw.get_physical_device_queue_family_properties(gpu.physical) };
+        let mask = u64::MAX.checked_shr(64 - families[gpu.family as usize].timestamp_valid_bits)?;
+        Some(Self { mask, tick: gpu.properties.limits.timestamp_period.into() })
+    }
+
+    pub fn nanoseconds(self, start: u64, end: u64) -> f64 {
+        (end.wrapping_sub(start) & self.mask) as f64 * self.tick
+    }
+}
+
+pub struct Timer {
+    pool: Owned<vk::QueryPool>,
+    clock: Clock,
     /// Whether the next frame is to be timed, and whether the last one was.
     pub is_wanted: bool,
     is_written: bool,
@@ -21,21 +42,13 @@ impl Timer {
     pub fn new(gpu: &Arc<Gpu>) -> Option<Self> {
         let info =
             vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
-        // SAFETY: the device is of this instance, and the info is complete.
-        unsafe {
-            let families =
-                gpu.instance.raw.get_physical_device_queue_family_properties(gpu.physical);
-            let mask =
-                u64::MAX.checked_shr(64 - families[gpu.family as usize].timestamp_valid_bits)?;
-            let tick = f64::from(gpu.properties.limits.timestamp_period) / 1e9;
-            Some(Self {
-                pool: gpu.own(gpu.create_query_pool(&info, None)).ok()?,
-                mask,
-                tick,
-                is_wanted: false,
-                is_written: false,
-            })
-        }
+        Some(Self {
+            clock: Clock::of(gpu)?,
+            // SAFETY: the description is whole.
+            pool: gpu.own(unsafe { gpu.create_query_pool(&info, None) }).ok()?,
+            is_wanted: false,
+            is_written: false,
+        })
     }
 
     /// `commands` must be recording, outside a render pass.
@@ -72,6 +85,6 @@ impl Timer {
         let flags = vk::QueryResultFlags::TYPE_64;
         // SAFETY: both queries were written, and there is room for them.
         unsafe { gpu.get_query_pool_results(self.pool.raw, 0, &mut ticks, flags) }.ok()?;
-        Some((ticks[1].wrapping_sub(ticks[0]) & self.mask) as f64 * self.tick)
+        Some(self.clock.nanoseconds(ticks[0], ticks[1]) / 1e9)
     }
 }

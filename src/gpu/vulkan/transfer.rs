@@ -5,7 +5,7 @@ use gpu_allocator::MemoryLocation;
 
 use super::{
     Vulkan,
-    barriers::{Use, memory_barrier},
+    barriers::{Use, buffer_uses, memory_barrier},
     device::Gpu,
     memory::{Buffer, Image, color_level, extent, mip_extent, whole_image},
 };
@@ -14,7 +14,7 @@ use crate::{
     error::Result,
     fallible::try_to_vec,
     frame::Attachment,
-    resources::{BufferId, Format, Level, ReadId, TextureId, TextureKind, whole},
+    resources::{BufferId, BufferPart, Format, Level, ReadId, TextureId, TextureKind, whole},
 };
 
 const WRITE: (Stage, Access) = (Stage::TRANSFER, Access::TRANSFER_WRITE);
@@ -56,7 +56,7 @@ impl BufferWrites {
             buffer.written.is_some_and(|(batch, end)| batch == self.batch && offset < end);
         if !self.is_open || may_overlap {
             // Earlier frames may still be drawing from the buffer, or writing to it.
-            memory_barrier(gpu, commands, (Stage::VERTEX_INPUT | WRITE.0, WRITE.1), WRITE);
+            memory_barrier(gpu, commands, (buffer_uses().0 | WRITE.0, WRITE.1), WRITE);
             self.batch += 1;
             self.is_open = true;
         }
@@ -65,8 +65,7 @@ impl BufferWrites {
 
     pub fn before_draws(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
         if std::mem::take(&mut self.is_open) {
-            let reads = Access::VERTEX_ATTRIBUTE_READ | Access::INDEX_READ;
-            memory_barrier(gpu, commands, WRITE, (Stage::VERTEX_INPUT, reads));
+            memory_barrier(gpu, commands, WRITE, buffer_uses());
         }
     }
 }
@@ -294,6 +293,31 @@ impl Vulkan {
         let bytes = layout.format.bytes(size) as usize;
         let buffer = self.download_image(texture, region(level, whole(size)), bytes)?;
         let read = Read { buffer, format: layout.format, submit: self.flight.submits + 1 };
+        Ok(ReadId(self.reads.insert(read)))
+    }
+
+    pub(super) fn add_buffer_read(&mut self, id: BufferId, part: BufferPart) -> Result<ReadId> {
+        self.reads.reserve()?;
+        let usage = vk::BufferUsageFlags::TRANSFER_DST;
+        let buffer = Buffer::new(&self.gpu, part.size as usize, usage, MemoryLocation::GpuToCpu)?;
+        let commands = self.flight.slot()?.commands;
+        memory_barrier(&self.gpu, commands, WRITE, (Stage::TRANSFER, Access::TRANSFER_READ));
+        let copy = vk::BufferCopy {
+            src_offset: part.offset.into(),
+            dst_offset: 0,
+            size: part.size.into(),
+        };
+        let from = self.buffers[id.0].buffer.object.raw;
+        // SAFETY: the commands are recording, and the part is within both buffers.
+        unsafe { self.gpu.cmd_copy_buffer(commands, from, buffer.object.raw, &[copy]) };
+        // A write that follows must wait for the copy too.
+        memory_barrier(
+            &self.gpu,
+            commands,
+            WRITE,
+            (Stage::HOST | Stage::TRANSFER, Access::HOST_READ),
+        );
+        let read = Read { buffer, format: Format::R8, submit: self.flight.submits + 1 };
         Ok(ReadId(self.reads.insert(read)))
     }
 

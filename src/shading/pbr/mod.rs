@@ -183,10 +183,7 @@ impl Look {
         for (index, map) in maps.iter().enumerate() {
             if let Some((texture, sampling, _)) = *map {
                 options |= 1 << index >> 1;
-                textures.push((
-                    SAMPLERS[index],
-                    TextureUse { texture, sampling, previous_frame: false },
-                ));
+                textures.push((SAMPLERS[index], TextureUse::sampled(texture, sampling)));
             }
         }
 

@@ -7,13 +7,16 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 17] = [
+const ABI: [&str; 20] = [
     "status",
     "handles",
     "context",
     "resources",
     "textures",
+    "buffers",
+    "blending",
     "records",
+    "queries",
     "tiles",
     "animation",
     "models",
@@ -28,7 +31,7 @@ const ABI: [&str; 17] = [
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 38] = [
+const EXPORTS: [&str; 42] = [
     "library",
     "context",
     "events",
@@ -67,6 +70,10 @@ const EXPORTS: [&str; 38] = [
     "levels",
     "level_items",
     "fonts",
+    "rasterizing",
+    "copies",
+    "queries",
+    "buffers",
 ];
 
 #[derive(Clone, PartialEq, Eq)]

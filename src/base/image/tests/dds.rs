@@ -155,23 +155,52 @@ fn a_padded_pitch_is_believed_only_if_the_padding_is_there() {
 }
 
 #[test]
+fn integers_bc6h_astc_and_etc_are_kept() {
+    let data: Vec<u8> = (0..16).collect();
+    for (dxgi, format) in [
+        (3, Rgba32Uint),
+        (43, R32Int),
+        (95, Bc6h),
+        (96, Bc6hSigned),
+        (134, Astc4x4),
+        (187, Astc12x12Srgb),
+    ] {
+        let data = &data[..format.block_bytes()];
+        assert_pixels(&dx10(dxgi, data), format, data);
+    }
+    assert_pixels(&named(b"ETC1", &data[..8]), Etc2Rgb, &data[..8]);
+    assert_pixels(&named(b"ETCT", &data), Etc2RgbaSrgb, &data);
+}
+
+#[test]
+fn each_mip_of_a_volume_holds_its_slices() {
+    let data: Vec<u8> = (0..13).collect();
+    let fields = [HAS_MIPS, (DIMENSION, 4), (WIDTH, 2), (DEPTH, 5), (MIPS, 3)];
+    let image = load(&with(dx10(61, &data), &fields));
+    assert_eq!(
+        image.layout,
+        Layout { format: R8, size: (2, 1), layers: 5, mips: 3, is_volume: true }
+    );
+    assert_eq!((image.bytes, image.is_array), (data, false));
+}
+
+#[test]
 fn refusals_are_named() {
     let refused = |fields: &[(usize, u32)], code, words| {
         assert_refused(&with(dx10(28, &[0; 4]), fields), code, words)
     };
-    refused(&[(DIMENSION, 4), (DEPTH, 2)], Code::Unsupported, "3D");
+    refused(&[(DIMENSION, 4), (DEPTH, 2), (LAYERS, 2)], Code::Unsupported, "3D");
+    refused(&[(DIMENSION, 4), (DEPTH, 2049)], Code::Limit, "2048");
     refused(&[(MISC, 4), (WIDTH, 2)], Code::ImageBroken, "not square");
     refused(&[(WIDTH, 0)], Code::ImageBroken, "0x1");
     refused(&[(WIDTH, u32::MAX), (HEIGHT, u32::MAX)], Code::Limit, "16384");
     refused(&[(LAYERS, 2049)], Code::Limit, "2048");
     refused(&[(WIDTH, 16384), (HEIGHT, 16384), (MIPS, 2)], Code::Limit, "1 GiB");
     refused(&[(WIDTH, 16384), (HEIGHT, 16384)], Code::ImageBroken, "has 4 bytes");
-    assert_refused(&dx10(95, &[0; 16]), Code::Unsupported, "BC6H");
-    assert_refused(&dx10(134, &[0; 16]), Code::Unsupported, "ASTC");
     assert_refused(&dx10(40, &[0; 4]), Code::Unsupported, "D32");
-    assert_refused(&named(b"ETC1", &[0; 8]), Code::Unsupported, "ETC1");
+    assert_refused(&named(b"ATCA", &[0; 16]), Code::Unsupported, "ATCA");
     let old = |fields| with(named(b"DXT1", &[0; 48]), fields);
-    assert_refused(&old(&[(CAPS2, 0x200000), (DEPTH, 2)]), Code::Unsupported, "3D");
+    assert_refused(&old(&[(CAPS2, 0x20fe00), (DEPTH, 2)]), Code::Unsupported, "3D");
     assert_refused(&old(&[(CAPS2, 0xe00)]), Code::Unsupported, "2 faces");
 }
 

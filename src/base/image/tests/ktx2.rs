@@ -125,14 +125,28 @@ fn each_layer_is_turned_upright() {
 }
 
 #[test]
+fn each_level_of_a_volume_holds_its_slices() {
+    let image = load(&with(file(F::R8_UINT, b"", &[&[1, 2, 3, 4], &[5, 6], &[7]]), &[(DEPTH, 4)]));
+    assert_eq!(
+        image.layout,
+        Layout { format: R8Uint, size: (1, 1), layers: 4, mips: 3, is_volume: true }
+    );
+    assert_eq!(image.bytes, [1, 2, 3, 4, 5, 6, 7]);
+    let turned = file(F::R8_UNORM, b"KTXorientation\0rdo\0", &[&[1, 2, 3]]);
+    assert_pixels(&with(turned, &[(DEPTH, 3)]), R8, &[3, 2, 1]);
+}
+
+#[test]
 fn refusals_are_named() {
     let refused = |fields: &[(usize, u32)], code, words| {
         assert_refused(&with(pixel(F::R8G8B8A8_UNORM, &[0; 4]), fields), code, words);
     };
-    refused(&[(DEPTH, 2)], Code::Unsupported, "3D");
+    refused(&[(DEPTH, 2), (LAYERS, 2)], Code::Unsupported, "3D");
+    refused(&[(DEPTH, 2), (FORMAT, 0)], Code::Unsupported, "3D");
+    refused(&[(DEPTH, u32::MAX)], Code::Limit, "2048");
     refused(&[(FORMAT, 0)], Code::ImageBroken, "Basis");
     refused(&[(SCHEME, 1)], Code::Unsupported, "BasisLZ");
-    for (format, name) in [(143, "BC6H"), (147, "ETC2"), (157, "ASTC"), (126, "D32")] {
+    for (format, name) in [(1000066000, "ASTC"), (126, "D32")] {
         refused(&[(FORMAT, format)], Code::Unsupported, name);
     }
     refused(&[(LEVELS, u32::MAX)], Code::ImageBroken, "levelCount");

@@ -8,7 +8,7 @@ mod public_files;
 use super::{Image, Options};
 use crate::{
     error::{Code, Result},
-    pixels::Format,
+    pixels::{Format, FormatSet, convert::convert},
 };
 
 fn decode(file: &[u8]) -> Result<Image> {
@@ -106,6 +106,22 @@ fn common_files_give_their_pixels_from_the_top_left() {
     let halves = [4.0, 2.0, 1.0, 1.0, 0.5, 0.5, 0.5, 1.0]
         .map(|each| half::f16::from_f32(each).to_le_bytes());
     assert_eq!(read("good-bright.hdr").bytes, halves.as_flattened());
+}
+
+/// The file has a red block and a green one, and a second mip.
+#[test]
+fn basis_takes_the_best_of_the_formats_that_it_is_offered() {
+    let file = include_bytes!("../../../../tests/fuzz/inputs/image/good-uastc.ktx2");
+    let ranked = [Format::Bc7, Format::Astc4x4, Format::Etc2Rgba, Format::Bc3, Format::Rgba8];
+    for (at, best) in ranked.into_iter().enumerate() {
+        let basis_targets = FormatSet::of(|format| ranked[at..].contains(&format));
+        let options = Options { basis_targets, needs_mips: true, ..Options::default() };
+        let Image { layout, bytes, .. } = super::decode(file, options).unwrap();
+        assert_eq!((layout.format, layout.mips), (best, 2));
+        let pixels = convert(&bytes[layout.range(0, 0)], layout.size, best, Format::Rgba8).unwrap();
+        let mut pairs = pixels[12..20].iter().zip([255, 0, 0, 255, 0, 255, 0, 255]);
+        assert!(pairs.all(|(found, wanted)| found.abs_diff(wanted) <= 2), "{best}: {pixels:?}");
+    }
 }
 
 #[test]

@@ -97,15 +97,15 @@ impl Context {
         tier: BackendKind,
         debug: bool,
     ) -> Result<Self> {
+        use egl::{CONTEXT_MAJOR_VERSION as MAJOR, CONTEXT_MINOR_VERSION as MINOR};
         let display = Display::open(source)?;
         let egl = display.egl;
-        let (api, version): (_, &[egl::Int]) = match tier {
-            BackendKind::Gl => {
-                (egl::OPENGL_API, &[egl::CONTEXT_MAJOR_VERSION, 3, egl::CONTEXT_MINOR_VERSION, 3])
-            }
-            BackendKind::Gl21 => (egl::OPENGL_API, &[]),
-            BackendKind::Gles => (egl::OPENGL_ES_API, &[egl::CONTEXT_CLIENT_VERSION, 3]),
-            _ => (egl::OPENGL_ES_API, &[egl::CONTEXT_CLIENT_VERSION, 2]),
+        // Some drivers give just the version that is asked for, so the one with compute is tried first.
+        let (api, versions): (_, &[&[egl::Int]]) = match tier {
+            BackendKind::Gl => (egl::OPENGL_API, &[&[MAJOR, 4, MINOR, 3], &[MAJOR, 3, MINOR, 3]]),
+            BackendKind::Gl21 => (egl::OPENGL_API, &[&[]]),
+            BackendKind::Gles => (egl::OPENGL_ES_API, &[&[MAJOR, 3, MINOR, 1], &[MAJOR, 3]]),
+            _ => (egl::OPENGL_ES_API, &[&[MAJOR, 2]]),
         };
         let config = config::choose(&display, tier, window)?;
         let has_no_config = window.is_some() && display.has("EGL_KHR_no_config_context");
@@ -119,7 +119,7 @@ impl Context {
         };
         let resets = [strategy, egl::LOSE_CONTEXT_ON_RESET];
         let checks = [egl::CONTEXT_OPENGL_DEBUG, debug.into()];
-        let create = |optional: &[&[egl::Int]]| {
+        let create = |version: &[egl::Int], optional: &[&[egl::Int]]| {
             let attributes = [version, &optional.concat(), &[egl::NONE]].concat();
             let made = egl.create_context(
                 display.raw,
@@ -129,10 +129,15 @@ impl Context {
             );
             made.map(|context| (context, attributes))
         };
+        let create_any = |version: &[egl::Int]| {
+            (create(version, &[&resets, &checks]).or_else(|_| create(version, &[&resets])))
+                .or_else(|_| create(version, &[&checks]))
+                .or_else(|_| create(version, &[]))
+        };
         let made = egl.bind_api(api).and_then(|()| {
-            (create(&[&resets, &checks]).or_else(|_| create(&[&resets])))
-                .or_else(|_| create(&[&checks]))
-                .or_else(|_| create(&[]))
+            versions[1..]
+                .iter()
+                .fold(create_any(versions[0]), |made, older| made.or_else(|_| create_any(older)))
         });
         _ = egl.bind_api(hosts_api);
         let (context, attributes) = made.map_err(unavailable("make a context of this version"))?;

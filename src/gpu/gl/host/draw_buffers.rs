@@ -70,15 +70,12 @@ pub struct Blending {
 }
 
 impl Blending {
-    /// Saves the host's, and sets the equation that kakan assumes.
-    pub fn replace(gl: &Functions, baseline: &Baseline) -> Self {
+    pub fn save(gl: &Functions, baseline: &Baseline) -> Self {
         let first = BLENDING.map(|name| gl.number(name));
         let count = if gl.features.is_at_least((4, 0), (3, 2)) { baseline.draw_buffers } else { 0 };
         let others = differing(count, first, |index| {
             BLENDING.map(|name| indexed(gl, name, index)[0] as u32)
         });
-        // SAFETY: the context is current.
-        unsafe { gl.blend_equation(glow::FUNC_ADD) };
         Self { first, others }
     }
 

@@ -5,6 +5,7 @@
 mod arrays;
 mod draw_buffers;
 mod drawing;
+mod storage;
 
 use std::num::NonZeroU32;
 
@@ -15,6 +16,7 @@ use self::{
     arrays::{Arrays, Attribute},
     draw_buffers::Blending,
     drawing::Drawing,
+    storage::{Images, StorageBuffers},
 };
 use super::{
     baseline::Baseline,
@@ -51,7 +53,7 @@ const STENCIL: [[u32; 6]; 2] = [
     ],
 ];
 
-/// A part of GL's state. Saving one of the first five also sets it as kakan assumes.
+/// A part of GL's state. Saving one of the first four also sets it as kakan assumes.
 #[derive(Clone, Copy)]
 pub enum Part {
     /// The switches, and all else that any draw, clear or blit depends on.
@@ -60,9 +62,12 @@ pub enum Part {
     Pixels,
     /// The vertex array, the buffers that are bound, and which attributes are enabled.
     Arrays,
-    Blending,
     /// That of a unit, which must be active.
     Sampler(usize),
+    Blending,
+    BlendConstant,
+    StorageBuffers,
+    Images,
     /// One attribute's array. `Arrays` must have been saved.
     Attribute(usize),
     /// A unit, which must be active, and a target.
@@ -90,7 +95,7 @@ impl Part {
     /// A number below 128 that no other part has.
     #[inline(always)]
     fn index(self) -> usize {
-        const SAMPLERS: usize = 20;
+        const SAMPLERS: usize = 23;
         const ATTRIBUTES: usize = SAMPLERS + MAX_UNITS;
         const TEXTURES: usize = ATTRIBUTES + MAX_ATTRIBUTES as usize;
         const _: () = assert!(TEXTURES + MAX_UNITS * (TEXTURE_TARGETS.len() - 1) < 128);
@@ -115,6 +120,9 @@ impl Part {
             Self::ClearColor => 17,
             Self::ClearDepth => 18,
             Self::ClearStencil => 19,
+            Self::BlendConstant => 20,
+            Self::StorageBuffers => 21,
+            Self::Images => 22,
             Self::Sampler(unit) => SAMPLERS + unit,
             Self::Attribute(index) => ATTRIBUTES + index,
             Self::Texture(unit, target) => TEXTURES + target_index(target) * MAX_UNITS + unit,
@@ -132,6 +140,9 @@ enum Saved {
     Pixels(SmallVec<[u32; 16]>, Option<[u32; 2]>),
     Arrays(Arrays),
     Blending(Blending),
+    BlendConstant([f32; 4]),
+    StorageBuffers(StorageBuffers),
+    Images(Images),
     Sampler {
         unit: u32,
         name: u32,
@@ -213,7 +224,10 @@ impl HostState {
                 Saved::Pixels(modes, buffers)
             }
             Part::Arrays => Saved::Arrays(Arrays::replace(gl, baseline, self.vertex_array)),
-            Part::Blending => Saved::Blending(Blending::replace(gl, baseline)),
+            Part::Blending => Saved::Blending(Blending::save(gl, baseline)),
+            Part::BlendConstant => Saved::BlendConstant(gl.floats(glow::BLEND_COLOR)),
+            Part::StorageBuffers => Saved::StorageBuffers(StorageBuffers::save(gl)),
+            Part::Images => Saved::Images(Images::save(gl)),
             Part::Sampler(_) if !baseline.has_samplers => return,
             Part::Sampler(unit) => {
                 let unit = unit as u32;
@@ -300,6 +314,11 @@ impl Saved {
             }
             Self::Arrays(arrays) => arrays.restore(gl, baseline),
             Self::Blending(blending) => blending.restore(gl),
+            Self::BlendConstant([red, green, blue, alpha]) => {
+                gl.blend_color(red, green, blue, alpha)
+            }
+            Self::StorageBuffers(buffers) => buffers.restore(gl),
+            Self::Images(images) => images.restore(gl),
             Self::Sampler { unit, name } => gl.bind_sampler(unit, named(glow::NativeSampler, name)),
             Self::Attribute(attribute) => attribute.restore(gl),
             Self::Texture { unit, target, name } => {

@@ -32,6 +32,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("mask_reduce.connected mask_reduce.reduced tilemap_link.side", "NEIGHBOR_"),
     ("model_count.kind model_find.kind model_get_name.kind model_get_extras.kind", "ITEM_"),
     ("state_set_color_mask.mask", "KEEP_"),
+    ("state_set_raster.flags", "RASTER_"),
     ("visual_get_state.state", "RESOURCE_"),
 ];
 
@@ -67,6 +68,7 @@ pub const OPTIONAL: &[(&str, ())] = &[
         "world_get_progress.place world_observe.place world_observe.velocity world_prefetch.place",
         (),
     ),
+    ("state_set_back_stencil.stencil", ()),
     ("world_set_loader.loader world_set_look.look world_set_residency.residency", ()),
 ];
 

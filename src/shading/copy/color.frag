@@ -1,0 +1,3 @@
+uniform sampler2D u_source;
+
+void main() { gl_FragColor = texture2D(u_source, place()); }
