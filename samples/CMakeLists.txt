@@ -32,6 +32,9 @@ target_link_libraries(kakan-browser PRIVATE sample glfw)
 add_executable(kakan-planet planet/planet.cpp)
 target_link_libraries(kakan-planet PRIVATE sample glfw)
 
+add_executable(kakan-particles particles/particles.cpp)
+target_link_libraries(kakan-particles PRIVATE sample glfw)
+
 add_executable(kakan-world world/world.cpp)
 target_link_libraries(kakan-world PRIVATE sample glfw Threads::Threads)
 

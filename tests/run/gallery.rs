@@ -1,4 +1,4 @@
-//! The level browser, the planet and the ImGui sample, on every driver.
+//! The level browser, the planet, the particles and the ImGui sample, on every driver.
 
 use libtest_mimic::Trial;
 
@@ -9,6 +9,7 @@ use crate::{
 };
 
 const BROWSER: &str = "kakan-browser";
+const PARTICLES: &str = "kakan-particles";
 const PLANET: &str = "kakan-planet";
 /// At the size that `run_any` asks for, the list is one column, and has three levels in view.
 const LIST_WIDTH: usize = 142;
@@ -91,6 +92,26 @@ fn the_planet_and_its_rings_shade_each_other(driver: Driver) {
     assert!(air > 0.005, "{air} is blue air");
 }
 
+fn the_galaxy_is_the_same_in_any_order_or_is_refused(driver: Driver) {
+    if ["gl21", "gles2"].contains(&driver.backend) {
+        let mut command = driver.apply(sample(PARTICLES));
+        let Finished { code, stderr, .. } =
+            finish(command.args(["--headless", "--backend", driver.backend]));
+        assert!(
+            code == Some(1) && stderr.lines().count() == 1 && stderr.contains("compute"),
+            "{stderr}"
+        );
+        return;
+    }
+    let done = run(driver, PARTICLES, &["--frames", "4"]);
+    assert!(done.picture == run(driver, PARTICLES, &["--frames", "4", "--backward"]).picture);
+    assert_near(&done.picture, &run(VULKAN, PARTICLES, &["--frames", "4"]).picture);
+    assert!(done.picture.likeness(&run(driver, PARTICLES, &[]).picture, 8) < 0.9, "the stars move");
+    let [all, visible] = ["particles", "visible"].map(|name| done.stats[name].as_u64().unwrap());
+    assert!(visible > all / 2 && visible < all, "{visible} of {all} are in view");
+    assert!(done.picture.share(|[r, _, b]| b > 150 && b - 40 > r) > 0.01, "the arms are blue");
+}
+
 fn a_flag_selects_the_level() {
     let [first, other] = ["1", "250"].map(|level| run(VULKAN, BROWSER, &["--select", level]));
     assert_eq!(other.stats["selected"], 250);
@@ -114,6 +135,7 @@ fn bad_flags_give_one_line_and_status_1() {
         (BROWSER, ["--select", "501"]),
         (BROWSER, ["--shadows", "soft"]),
         (PLANET, ["--turn", "left"]),
+        (PARTICLES, ["--count", "4000001"]),
     ] {
         let Finished { code, stderr, .. } = finish(sample(name).args(args));
         assert!(
@@ -128,6 +150,10 @@ pub fn trials() -> Vec<Trial> {
     for (name, test) in [
         ("the_browser_casts_shadows", the_browser_casts_shadows as fn(Driver)),
         ("the_panel_is_drawn_with_its_text", the_panel_is_drawn_with_its_text),
+        (
+            "the_galaxy_is_the_same_in_any_order_or_is_refused",
+            the_galaxy_is_the_same_in_any_order_or_is_refused,
+        ),
         ("each_thumbnail_is_drawn_once", each_thumbnail_is_drawn_once),
         ("the_planet_and_its_rings_shade_each_other", the_planet_and_its_rings_shade_each_other),
     ] {
