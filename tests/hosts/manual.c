@@ -115,3 +115,20 @@ void take_late_input(kakan_timeline timeline, int64_t confirmed_time, int64_t no
     kakan_timeline_fork_layer(timeline, 1);
     play(timeline, 1, now);
 }
+
+const char* choose_file(kakan_context context) {
+    kakan_format_info astc = {.struct_size = sizeof astc};
+    kakan_context_get_format_info(context, KAKAN_FORMAT_ASTC_6X6_SRGB, &astc);
+    return astc.support & KAKAN_SUPPORT_NATIVE ? "rock.astc.ktx2" : "rock.bc7.ktx2";
+}
+
+void create_grading_table(kakan_context context, const uint8_t* entries, kakan_texture* texture) {
+    const kakan_texture_desc table = {.struct_size = sizeof table,
+                                      .kind = KAKAN_TEXTURE_KIND_3D,
+                                      .width = 32,
+                                      .height = 32,
+                                      .layers = 32,
+                                      .pixels = entries,
+                                      .pixels_size = 32 * 32 * 32 * 4};
+    kakan_texture_create(context, &table, texture);
+}

@@ -53,7 +53,7 @@ fn suite_trials() -> Vec<Trial> {
         let (drivers, words): (&[Driver], &[&str]) = match needs {
             _ if case.contains("memory") => continue,
             "null" => (&[NULL], &[]),
-            "vulkan" => (&[VULKAN], &[]),
+            "vulkan" | "computes" => (&[VULKAN], &[]),
             "gl" => (&VULKAN_AND_ES_2[1..], &["lent"]),
             "draws" | "own" => (&VULKAN_AND_ES_2, &[]),
             _ => continue,

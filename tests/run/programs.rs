@@ -66,6 +66,12 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
         // These have a stand-in for EGL.
         "watched_window" => each(&DRIVERS[1..5], &[]),
         "watched_lent" => each(&DRIVERS[1..], &["lent"]),
+        "computes" => [
+            each(modern, &[]),
+            each(&[SWIFTSHADER, STRICT_VULKAN], &[]),
+            each(&modern[1..], &["no-instancing", "lent"]),
+        ]
+        .concat(),
         "gl_modern" => each(&DRIVERS[1..3], &["lent"]),
         "gl" => each(&DRIVERS[1..], &["lent"]),
         "gl21" => each(&[DRIVERS[3], DRIVERS[5]], &["lent"]),

@@ -36,10 +36,7 @@ struct Moves {
     Moves(Area area, const Move* table, size_t count);
 };
 
-#define MOVE(weight, name, ...)                        \
-    {                                                  \
-#name, weight, [] { CALL(name, __VA_ARGS__); } \
-    }
+#define MOVE(weight, name, ...) {#name, weight, [] { CALL(name, __VA_ARGS__); }}
 
 // Plays a move of this area, or of any for `General`, now and then on another thread.
 void play(Area area);
@@ -270,15 +267,17 @@ enum Kind : uint32_t {
     Model = 1 << 10,
     Figure = 1 << 11,
     Voxels = 1 << 12,
-        Level = 1 << 13,
+    Level = 1 << 13,
     Font = 1 << 14,
-    Recorder = 1 << 15,
-    Uniform = 1 << 16,
-    Target = 1 << 17,
-    Job = 1 << 18,
-    Transient = 1 << 19,
-    Module = 1 << 20,
-    Timeline = 1 << 21,
+    Buffer = 1 << 15,
+    Query = 1 << 16,
+    Recorder = 1 << 17,
+    Uniform = 1 << 18,
+    Target = 1 << 19,
+    Job = 1 << 20,
+    Transient = 1 << 21,
+    Module = 1 << 22,
+    Timeline = 1 << 23,
 };
 constexpr uint32_t resources = Recorder - Surface;
 
@@ -323,10 +322,7 @@ Thing drawable();
 // Adds it to the turn's context, and destroys another if there are many.
 void keep(Kind kind, uint64_t id, Thing hints = {});
 void destroy(Kind kind, Thing thing);
-#define DESTROY(weight, name, kind)                         \
-    {                                                       \
-#name, weight, [] { destroy(kind, subject(kind)); } \
-    }
+#define DESTROY(weight, name, kind) {#name, weight, [] { destroy(kind, subject(kind)); }}
 void forget_children(uint64_t parent);
 
 // Shared by the areas.
@@ -338,6 +334,9 @@ void retire(Thing context);
 void take_events(Thing context);
 void play_frame();
 void write_pictures();
+kakan_blending blending();
+kakan_stencil stencil();
+kakan_rect area();
 // An image of this size, with pixels.
 kakan_image image(uint32_t width, uint32_t height, uint32_t format);
 kakan_instances_desc instances_desc();

@@ -61,6 +61,8 @@ Call call_destroy(Kind kind, Thing thing) {
         case Voxels: return CALL(voxels_destroy, thing);
         case Level: return CALL(level_destroy, thing);
         case Font: return CALL(font_destroy, thing);
+        case Buffer: return CALL(buffer_destroy, thing);
+        case Query: return CALL(query_destroy, thing);
         case Recorder: return CALL(recorder_destroy, thing);
         case Module: return CALL(module_close, thing);
         case Timeline: return CALL(timeline_destroy, thing);

@@ -24,6 +24,7 @@ kakan_attachment attachment(const Thing& texture, uint32_t mip) {
 void new_target() {
     kakan_target_desc target{};
     target.flags = flags(KAKAN_TARGET_SCALED - 1) | (one_in(10) ? KAKAN_TARGET_WARM_UP : 0);
+    if (one_in(10)) target.flags |= KAKAN_TARGET_TIMED;
     const Thing first = one_in(2)   ? any(Texture, is_color_target)
                         : one_in(5) ? any(Texture, is_depth)
                                     : Thing{};
@@ -58,27 +59,17 @@ void new_target() {
     if (made) keep(Target, made->id, hints);
 }
 
-kakan_stencil stencil() {
-    return {choice(8), number(0, 255), number(0, 255), number(0, 255), choice(8), choice(8), choice(8)};
-}
-
-kakan_rect area() {
-    const auto start = [] {
-        return slips() ? one_of({-32768, -16384, 16383, 32767}) : signed_number(-8, 16);
-    };
-    return {start(), start(), slips() ? 16384 : number(1, 64), number(1, 64)};
-}
-
 void new_state() {
     kakan_state_desc state{};
-    state.fields = flags(2 * KAKAN_FIELD_DEPTH_BIAS - 1) & ~(uint32_t(roll()) & 0x7FFF);
+    state.fields = flags(2 * KAKAN_FIELD_QUERY - 1) & ~(uint32_t(roll()) & 0x1FFFF);
     state.shader = pick(Shader);
-    state.components = flags(31), state.order = choice(5), state.blend = choice(5);
+    state.components = flags(31), state.order = choice(5), state.blend = choice(6);
     state.depth_test = choice(6), state.depth_write = choice(2), state.cull = choice(3);
     state.scissor_on = choice(2), state.color_mask = flags(15);
     state.scissor = area(), state.viewport = area();
     for (float* each : {state.view, state.projection, state.matrix}) fill_matrix(each);
-    state.stencil = stencil();
+    state.stencil = stencil(), state.back_stencil = stencil(), state.blending = blending();
+    state.raster = flags(one_in(4) ? 7 : 0), state.query = pick(Query), state.more_padding = padding();
     state.depth_bias = real(-2, 2), state.slope_bias = real(-2, 2), state.padding = padding();
     CALL(state_new, recorder(), desc(state));
 }
@@ -99,7 +90,8 @@ kakan_sampler_desc sampler() {
             choice(3),
             choice(3),
             number(0, 16),
-            choice(6)};
+            choice(6),
+            choice(3)};
 }
 
 Thing sampled() {
@@ -184,6 +176,17 @@ void new_bulk() {
     CALL(job_new_bulk, owner, desc(bulk));
 }
 
+void copy_job() {
+    const Thing source = pick(one_in(3) ? Surface : Texture);
+    kakan_copy_desc job{};
+    job.flags = flags(source.kind == Surface && one_in(4) ? KAKAN_COPY_DEPTH : 0), job.source = source;
+    job.mip = number(0, source.mips - 1), job.layer = number(0, source.layers - 1);
+    if (one_in(2)) job.source_area = rect(source.width, source.height);
+    if (one_in(2)) job.area = area();
+    job.filter = choice(2), job.padding = padding();
+    CALL(job_copy, recorder(), desc(job));
+}
+
 kakan_text_desc text_desc() {
     kakan_text_desc text{};
     text.x = signed_number(-8, 16), text.y = signed_number(-8, 16), text.scale = number(0, 3),
@@ -218,6 +221,11 @@ const Move table[] = {
     MOVE(1, state_set_cull, recorder(), choice(3)),
     MOVE(1, state_set_color_mask, recorder(), flags(15)),
     MOVE(1, state_set_stencil, recorder(), maybe(copy(stencil()))),
+    MOVE(1, state_set_back_stencil, recorder(), maybe(copy(stencil()))),
+    MOVE(2, state_set_blending, recorder(), maybe(copy(blending()))),
+    MOVE(1, state_set_raster, recorder(), flags(7)),
+    MOVE(3, state_set_query, recorder(), one_in(4) ? Thing{} : pick(Query)),
+    {"job_copy", 5, copy_job},
     MOVE(2, state_set_depth_bias, recorder(), real(-2, 2), real(-2, 2)),
     MOVE(3, state_set_scissor, recorder(), maybe(copy(area()))),
     MOVE(3, state_set_viewport, recorder(), maybe(copy(area()))),
@@ -236,3 +244,23 @@ const Move table[] = {
 const Moves moves(Recording, table);
 
 } // namespace
+
+kakan_stencil stencil() {
+    return {choice(8), number(0, 255), number(0, 255), number(0, 255), choice(8), choice(8), choice(8)};
+}
+
+kakan_rect area() {
+    const auto start = [] {
+        return slips() ? one_of({-32768, -16384, 16383, 32767}) : signed_number(-8, 16);
+    };
+    return {start(), start(), slips() ? 16384 : number(1, 64), number(1, 64)};
+}
+
+kakan_blending blending() {
+    kakan_blending made{};
+    made.color_count = number(0, one_in(3) ? 4 : 1);
+    for (kakan_color_blending& color : made.colors)
+        color = {choice(13), choice(12), choice(5), choice(13), choice(12), choice(5), flags(15)};
+    fill(made.constant, 0, 1);
+    return made;
+}

@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr uint32_t formats = KAKAN_FORMAT_BC7_SRGB + 1;
+constexpr uint32_t formats = KAKAN_FORMAT_ASTC_12X10_SRGB + 1;
 // Room for any picture that is made with good values.
 constexpr size_t ample = 1 << 15;
 
@@ -27,13 +27,16 @@ void create_texture() {
     // It fills the shortest queue.
     const bool is_large = one_in(100);
     if (is_large) made.width = made.height = 512;
-    made.format = one_in(2) ? choice(formats) : one_of({0u, 0u, 0u, 1u, 2u, 5u});
+    made.format = one_in(2) ? choice(formats) : one_of({0u, 0u, 0u, 1u, 2u, 5u, 31u});
     const bool is_depth = made.format == KAKAN_FORMAT_DEPTH || made.format == KAKAN_FORMAT_DEPTH_STENCIL;
-    made.flags = made.format < KAKAN_FORMAT_BC1 ? flags(KAKAN_TEXTURE_TARGET) : flags(0);
+    const bool is_plain = made.format < KAKAN_FORMAT_BC1 ||
+                          (made.format >= KAKAN_FORMAT_R8_UINT && made.format < KAKAN_FORMAT_BC6H);
+    made.flags = is_plain ? flags(KAKAN_TEXTURE_TARGET) : flags(0);
     if (one_in(5)) made.flags |= one_in(4) ? KAKAN_TEXTURE_BOTTOM_UP : KAKAN_TEXTURE_GENERATE_MIPS;
+    if (one_in(6) && (made.format == KAKAN_FORMAT_RGBA8 || slips())) made.flags |= KAKAN_TEXTURE_STORAGE;
     made.samples = made.flags == KAKAN_TEXTURE_TARGET && one_in(4) ? 4 : number(0, 1);
-    made.kind = one_in(4) || slips() ? choice(3) : 0;
-    made.layers = number(0, made.kind == KAKAN_TEXTURE_KIND_ARRAY ? 3 : 0);
+    made.kind = one_in(4) || slips() ? choice(4) : 0;
+    made.layers = number(0, made.kind >= KAKAN_TEXTURE_KIND_ARRAY ? 3 : 0);
     made.mips = number(0, one_in(4) ? 3 : 0);
     made.row_pitch = slips() ? number(1, 300) : 0;
     if ((!is_depth && made.samples < 2 && one_in(2)) || slips()) {
@@ -63,8 +66,8 @@ kakan_image_file_desc file_desc(uint32_t known) {
 }
 
 void load_texture() {
-    const auto file =
-        file_desc(KAKAN_TEXTURE_SRGB | KAKAN_TEXTURE_GENERATE_MIPS | KAKAN_TEXTURE_IN_BACKGROUND);
+    const auto file = file_desc(KAKAN_TEXTURE_SRGB | KAKAN_TEXTURE_KEEP_PACKED | KAKAN_TEXTURE_GENERATE_MIPS |
+                                KAKAN_TEXTURE_IN_BACKGROUND);
     auto* texture = out<kakan_texture>();
     if (CALL(texture_load, context(), desc(file), texture)) keep(Texture, texture->id);
 }
@@ -124,11 +127,12 @@ const Move table[] = {
     {"texture_import", 8, import_texture},
     {"texture_write", 40, write_texture},
     {"texture_read", 25, read_texture},
+    MOVE(5, context_get_format_info, context(), choice(formats), record<kakan_format_info>()),
     MOVE(8, texture_get_info, subject(Texture), record<kakan_image>()),
     MOVE(5, texture_get_gl_name, subject(Texture), out<uint32_t>()),
     DESTROY(10, texture_destroy, Texture),
     MOVE(5, visual_save_png, subject(Surface | Texture), path({"other.png", "picture.png"})),
-    MOVE(8, image_read, desc(file_desc(KAKAN_TEXTURE_SRGB)), image_room()),
+    MOVE(8, image_read, desc(file_desc(KAKAN_TEXTURE_SRGB | KAKAN_TEXTURE_KEEP_PACKED)), image_room()),
     MOVE(15, image_convert, desc(any_image()), choice(formats), image_room()),
     MOVE(8, image_write, desc(any_image()),
          path({"picture.png", "picture.dds", "cells/0_1.png", "cells/1_1.dds"})),
@@ -142,7 +146,7 @@ const Moves moves(General, table);
 
 kakan_image image(uint32_t width, uint32_t height, uint32_t format) {
     kakan_image made{sizeof made, width, height, format, 0, 0, 0, padding(), nullptr, 0};
-    if (slips()) made.kind = choice(3), made.layers = number(0, 3), made.mips = number(0, 3);
+    if (slips()) made.kind = choice(4), made.layers = number(0, 3), made.mips = number(0, 3);
     made.pixels_size = bytes_for(width, height, made.kind ? 8 : 1);
     made.pixels = maybe(const_cast<void*>(noise(made.pixels_size)));
     return made;

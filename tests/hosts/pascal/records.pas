@@ -76,6 +76,28 @@ begin
   Expect('YC.B...R');
 end;
 
+procedure AStateHasAnyBlendingAndAQuery;
+var
+  State: PKakaState;
+  Blending: TKBlending;
+  Query: TKQuery;
+begin
+  Blending := Default(TKBlending);
+  Blending.Colors[0].Source := kFactorConstant;
+  Blending.Constant := KVec4(1, 0, 1, 1);
+  Query := Default(TKQuery);
+  if kFeatureOcclusionQueries in Context.GetInfo.Features then Query := Context.CreateQuery('stripe');
+  State := NewKakaTarget^.PState;
+  State^.Blending := Blending;
+  State^.Query := Query;
+  Put(1, KVec4(1, 1, 1, 1));
+  Expect('.M......');
+  if Query.Id = 0 then Exit;
+  Context.Flush;
+  Check(Query.Get.Samples > 0, 'the query has counted');
+  Query.Destroy;
+end;
+
 procedure ALateEditOfASavedStateReachesItsClone;
 var
   First: PKakaState;
@@ -238,6 +260,7 @@ begin
   NilInheritsAndAPopRestores;
   ALateEditOfASavedStateReachesItsClone;
   AFrameThatFindsTheQueueFullIsDropped;
+  AStateHasAnyBlendingAndAQuery;
   TheHostMayRelinkStates;
   TargetsShareJobsAndClearOnce;
   ShadersAndUniformsInherit;

@@ -293,6 +293,33 @@ begin
   Listener.Free;
 end;
 
+procedure AComputeShaderDoublesABuffer;
+var
+  Source: TKShaderDesc;
+  Content: TKBufferDesc;
+  Target: TKTargetDesc;
+  Shader: TKShader;
+  Buffer: TKBuffer;
+begin
+  if not (kFeatureCompute in Context.GetInfo.Features) then Exit;
+  Source := Default(TKShaderDesc);
+  Source.ComputeSource := 'layout(local_size_x = 2) in; buffer Numbers { uint numbers[]; };' +
+    'void main() { numbers[gl_LocalInvocationIndex] *= 2u; }';
+  Shader := Context.CreateShader(Source);
+  Content := Default(TKBufferDesc);
+  Content.Data := TKData.From<Cardinal>([3, 21]);
+  Buffer := Context.CreateBuffer(Content);
+  Target := Default(TKTargetDesc);
+  Target.Flags := [kTargetCompute];
+  Recorder.NewTarget(Target);
+  Recorder.SetBuffer(Context.InternUniform('Numbers'), Buffer);
+  Recorder.Draw(Shader);
+  Context.ShowFrame(Recorder);
+  Check(Buffer.Read(4, 4)[0] = 42, 'the second number is doubled');
+  Buffer.Destroy;
+  Shader.Destroy;
+end;
+
 var
   Timing: TKTiming;
 begin
@@ -301,6 +328,7 @@ begin
   ArraysSetsAndOptionalFieldsArrive;
   PathsAreUnicode;
   TilesGoBothWays;
+  AComputeShaderDoublesABuffer;
   AnObserverIsPlacedAndRebased;
   CheckRaises(GiveTooFewKinds, kErrorOutOfRange, 'Kinds has 3 items, not 4');
   CheckRaises(LoadNothing, kErrorFile, 'no such.png');

@@ -2,6 +2,7 @@
 
 #include "formats.hpp"
 
+#include "gltf.hpp"
 #include "swap.hpp"
 #include "world.hpp"
 
@@ -29,8 +30,8 @@ std::vector<float> floats_of(const kakan::Image& image) {
     return values;
 }
 
-// Random bits are a valid block, but in ASTC mostly they are not. There the endpoints are made LDR, and blocks
-// are tried until one has no pixel in the colour of errors.
+// Random bits are a valid block, but in ASTC mostly they are not. There the endpoints are made LDR, and
+// blocks are tried until one is not in the colour of errors.
 Bytes random_block(uint32_t format, const kakan_format_info& info, std::mt19937_64& random) {
     for (;;) {
         Long words = {random(), random()};
@@ -99,7 +100,8 @@ struct Stock {
         astc = kakan::Texture(scene.context, texture_desc(12, 10, KAKAN_FORMAT_ASTC_12X10));
         astc.write(nullptr, Long{0xFFFFFFFFFFFFFDFC, 0xFFFFFFFF00000000}.data(), 16);
         if (!is_modern) return;
-        packed = scene.make_target(1, 1, KAKAN_FORMAT_RGB10A2), ids = scene.make_target(1, 1, KAKAN_FORMAT_R32_INT);
+        packed = scene.make_target(1, 1, KAKAN_FORMAT_RGB10A2),
+        ids = scene.make_target(1, 1, KAKAN_FORMAT_R32_INT);
         auto desc = texture_desc(1, 1, KAKAN_FORMAT_RGBA8, {}, KAKAN_TEXTURE_TARGET);
         desc.kind = KAKAN_TEXTURE_KIND_3D, desc.layers = 4, desc.mips = 2;
         volume = kakan::Texture(scene.context, desc);
@@ -198,13 +200,15 @@ CASE(draws, astc_is_the_same_on_the_cpu_and_the_gpu) {
 }
 
 CASE(draws, bc6h_is_the_same_on_the_cpu_and_the_gpu) {
-    check_random_blocks(KAKAN_FORMAT_BC6H, KAKAN_FORMAT_BC6H_SIGNED, "0.5 + sign(t) * log2(1.0 + abs(t)) / 34.0",
+    check_random_blocks(KAKAN_FORMAT_BC6H, KAKAN_FORMAT_BC6H_SIGNED,
+                        "0.5 + sign(t) * log2(1.0 + abs(t)) / 34.0",
                         [](float t) { return 0.5f + std::copysign(std::log2(1 + std::abs(t)), t) / 34; });
 }
 
 CASE(draws, a_write_keeps_to_the_blocks_of_its_format) {
     Scene scene(15, 6);
-    const Long green_block = {0xFFFFFFFFFFFFFDFC, 0xFFFF0000FFFF0000}, red_block = {green_block[0], 0xFFFF00000000FFFF};
+    const Long green_block = {0xFFFFFFFFFFFFFDFC, 0xFFFF0000FFFF0000},
+               red_block = {green_block[0], 0xFFFF00000000FFFF};
     const Bytes one = bytes_of(red_block), file = ktx2_file(167, {15, 6, 0}, {joined({one, one, one, one})});
     kakan::Texture texture(scene.context, data_desc(file));
     CHECK_EQ(texture.info().format, KAKAN_FORMAT_ASTC_8X5);
@@ -218,7 +222,8 @@ CASE(draws, a_write_keeps_to_the_blocks_of_its_format) {
 CASE(draws, basis_becomes_the_best_format_that_the_device_has) {
     Scene scene(8, 4);
     uint32_t best = KAKAN_FORMAT_RGBA8;
-    for (const uint32_t format : {KAKAN_FORMAT_BC3, KAKAN_FORMAT_ETC2_RGBA, KAKAN_FORMAT_ASTC_4X4, KAKAN_FORMAT_BC7})
+    for (const uint32_t format :
+         {KAKAN_FORMAT_BC3, KAKAN_FORMAT_ETC2_RGBA, KAKAN_FORMAT_ASTC_4X4, KAKAN_FORMAT_BC7})
         if (supports(scene, format, KAKAN_SUPPORT_NATIVE)) best = format;
     const Bytes file = basis_file();
     for (const uint32_t flags : {0u, uint32_t(KAKAN_TEXTURE_IN_BACKGROUND)}) {
@@ -230,8 +235,26 @@ CASE(draws, basis_becomes_the_best_format_that_the_device_has) {
     }
     CHECK_EQ(kakan::Image::read(data_desc(file)).info.format, KAKAN_FORMAT_RGBA8);
     const Bytes one_mip = ktx2_file(0, {4, 4, 0}, {uastc_block(red)});
-    const kakan_image info = kakan::Texture(scene.context, data_desc(one_mip, KAKAN_TEXTURE_GENERATE_MIPS)).info();
+    const kakan_image info =
+        kakan::Texture(scene.context, data_desc(one_mip, KAKAN_TEXTURE_GENERATE_MIPS)).info();
     CHECK(info.format == KAKAN_FORMAT_RGBA8 && info.mips == 3);
+}
+
+CASE(draws, a_models_basis_texture_stays_compressed) {
+    Scene scene(8, 4);
+    const Bytes bytes = basis_file();
+    write_file("map.ktx2", std::string(bytes.begin(), bytes.end()));
+    Gltf file;
+    const kakan::Model model = file.load(
+        scene, text(list("meshes", {mesh_of(file.square(0))}), ",", list("nodes", {node_of(0, 0, 0, 8, 4)}),
+                    ",", list("materials", {paint("1,1,1,1", "", ",'baseColorTexture':{'index':0}")}),
+                    ",'images':[{'uri':'map.ktx2'}],'samplers':[{'magFilter':9728,'minFilter':9728}],",
+                    "'textures':[{'sampler':0,'extensions':{'KHR_texture_basisu':{'source':0}}}]"));
+    kakan_image map = kakan::desc<kakan_image>();
+    kakan::check(kakan_texture_get_info(model.info().texture, &map));
+    CHECK_EQ(map.format, kakan::Texture(scene.context, data_desc(bytes)).info().format);
+    scene.target(), scene.recorder.draw(model);
+    CHECK_SAME(scene.frame(), Picture(8, 4, red).fill(4, 0, 4, 4, green), 2);
 }
 
 CASE(null, an_image_converts_to_and_from_bgra) {
@@ -265,7 +288,8 @@ CASE(vulkan, volumes_integers_and_blocks_survive_a_change_of_backend) {
         Scene scene(6, 1, KAKAN_CONTEXT_RETAIN);
         Stock stock(scene, is_modern);
         // ES 2.0 lacks the format that the Basis file became.
-        for (const uint32_t next : {is_modern ? KAKAN_BACKEND_GLES : KAKAN_BACKEND_GLES2, KAKAN_BACKEND_GL, KAKAN_BACKEND_VULKAN})
+        for (const uint32_t next :
+             {is_modern ? KAKAN_BACKEND_GLES : KAKAN_BACKEND_GLES2, KAKAN_BACKEND_GL, KAKAN_BACKEND_VULKAN})
             stock.survive([&] {
                 scene.context.change_device({sizeof(kakan_device_desc), next, nullptr, nullptr, nullptr});
             });

@@ -32,9 +32,28 @@ inline Bytes read_level(const kakan::Texture& texture, size_t size, kakan::Level
 // A KTX2 file of these mips. With a `vulkan_format` of 0 they are UASTC blocks with alpha.
 inline Bytes ktx2_file(uint32_t vulkan_format, std::array<uint32_t, 3> size, const std::vector<Bytes>& mips) {
     const uint32_t count = uint32_t(mips.size()), descriptor_at = 80 + 24 * count;
-    const Words descriptor = {44, 0, 2 | 40 << 16, 166 | 1 << 8 | 1 << 16, 0x303, 16, 0, 0x37F0000, 0, 0, ~0u};
-    Words words = {0x58544BAB, 0xBB303220, 0x0A1A0A0D, vulkan_format, 1, size[0], size[1], size[2], 0, 1,
-                   count, 0, descriptor_at, vulkan_format ? 0u : 44u, 0, 0, 0, 0, 0, 0};
+    const Words descriptor = {44, 0, 2 | 40 << 16, 166 | 1 << 8 | 1 << 16, 0x303, 16, 0, 0x37F0000,
+                              0,  0, ~0u};
+    Words words = {0x58544BAB,
+                   0xBB303220,
+                   0x0A1A0A0D,
+                   vulkan_format,
+                   1,
+                   size[0],
+                   size[1],
+                   size[2],
+                   0,
+                   1,
+                   count,
+                   0,
+                   descriptor_at,
+                   vulkan_format ? 0u : 44u,
+                   0,
+                   0,
+                   0,
+                   0,
+                   0,
+                   0};
     Bytes data;
     for (const Bytes& mip : mips) {
         const uint32_t length = uint32_t(mip.size());

@@ -1,5 +1,6 @@
 // Textures and targets of whole numbers.
 
+#include "flat.hpp"
 #include "formats.hpp"
 #include "world.hpp"
 
@@ -42,11 +43,10 @@ CASE(draws, every_integer_format_is_written_sampled_drawn_and_read_exactly) {
     if (lacks_integers(scene)) return;
     const Words numbers = {0xFEDCBA97, 0x01000001, 0x89ABCDEF, 0x7FFFFF7F};
     const Words less = {numbers[0] - 1, numbers[1] - 1, numbers[2] - 1, numbers[3] - 1};
-    const kakan::Shader shaders[] = {
-        modern(scene, "uniform highp usampler2D u_texture; out highp uvec4 id;",
-               "id = max(texture(u_texture, at), 1u) - 1u;"),
-        modern(scene, "uniform highp isampler2D u_texture; out highp ivec4 id;",
-               "id = texture(u_texture, at); if (id.r < 0) id -= 1;")};
+    const kakan::Shader shaders[] = {modern(scene, "uniform highp usampler2D u_texture; out highp uvec4 id;",
+                                            "id = max(texture(u_texture, at), 1u) - 1u;"),
+                                     modern(scene, "uniform highp isampler2D u_texture; out highp ivec4 id;",
+                                            "id = texture(u_texture, at); if (id.r < 0) id -= 1;")};
     for (const Kind& kind : kinds) {
         CHECK_EQ(scene.context.format_info(kind.format).support,
                  KAKAN_SUPPORT_SAMPLED | KAKAN_SUPPORT_NATIVE | KAKAN_SUPPORT_TARGET);
@@ -76,7 +76,8 @@ CASE(draws, every_integer_format_is_written_sampled_drawn_and_read_exactly) {
 CASE(draws, picking_gives_back_ids_that_no_float_holds) {
     Scene scene(4, 1);
     if (lacks_integers(scene)) return;
-    const kakan::Texture colors = scene.make_target(4, 1), ids = scene.make_target(4, 1, KAKAN_FORMAT_R32_UINT),
+    const kakan::Texture colors = scene.make_target(4, 1),
+                         ids = scene.make_target(4, 1, KAKAN_FORMAT_R32_UINT),
                          depth = scene.make_target(4, 1, KAKAN_FORMAT_DEPTH);
     // The job's value has the two halves of its id.
     const kakan::Shader shader = scene.make_shader(R"(#version 330
@@ -85,7 +86,8 @@ CASE(draws, picking_gives_back_ids_that_no_float_holds) {
         void main() {
             v_id = uint(kakan_value().x) << 16 | uint(kakan_value().y);
             gl_Position = kakan_clip(vec3(a_position, 0.0));
-        })", R"(#version 330
+        })",
+                                                   R"(#version 330
         flat in highp uint v_id;
         layout(location = 0) out vec4 color;
         layout(location = 1) out highp uint id;
@@ -157,13 +159,29 @@ CASE(draws, the_wrong_kind_of_number_drops_the_job) {
     CHECK(read_level(ids, 4) == Bytes(4));
 }
 
+CASE(draws, sprites_that_all_have_the_wrong_texture_leave_the_rest_of_the_frame) {
+    Scene scene(3, 1);
+    if (lacks_integers(scene)) return;
+    const kakan::Texture first = scene.make_target(1, 1, KAKAN_FORMAT_R8_UINT),
+                         second = scene.make_target(1, 1, KAKAN_FORMAT_R8_UINT);
+    start_flat(scene);
+    scene.recorder.sprite(sprite_at(first, 0, 0));
+    scene.recorder.sprite(sprite_at(second, 1, 0));
+    scene.rect(2, 0, 1, 1, red);
+    CHECK_SAME(scene.frame(), Picture(3, 1, black).fill(2, 0, 1, 1, red));
+    const std::vector<kakan_event> faults = scene.take_faults();
+    CHECK(!faults.empty());
+    for (const kakan_event& fault : faults) CHECK_EQ(fault.status, KAKAN_ERROR_UNIFORM_TYPE);
+}
+
 CASE(null, integers_are_never_averaged) {
     Scene scene(1, 1);
     CHECK_THROWS(scene.make_target(4, 4, KAKAN_FORMAT_R32_UINT, 4), KAKAN_ERROR_INVALID_VALUE, "one sample");
-    CHECK_THROWS(
-        kakan::Texture(scene.context, texture_desc(4, 4, KAKAN_FORMAT_R8_UINT, {}, KAKAN_TEXTURE_GENERATE_MIPS)),
-        KAKAN_ERROR_INVALID_VALUE, "no mips generated");
+    CHECK_THROWS(kakan::Texture(scene.context,
+                                texture_desc(4, 4, KAKAN_FORMAT_R8_UINT, {}, KAKAN_TEXTURE_GENERATE_MIPS)),
+                 KAKAN_ERROR_INVALID_VALUE, "no mips generated");
     const Bytes file = ktx2_file(74, {2, 1, 0}, {{1, 2, 3, 4}});
-    const kakan_image info = kakan::Texture(scene.context, data_desc(file, KAKAN_TEXTURE_GENERATE_MIPS)).info();
+    const kakan_image info =
+        kakan::Texture(scene.context, data_desc(file, KAKAN_TEXTURE_GENERATE_MIPS)).info();
     CHECK(info.format == KAKAN_FORMAT_R16_UINT && info.mips == 1);
 }

@@ -1,5 +1,6 @@
 // kakan inside the host's GL context.
 
+#include "compute.hpp"
 #include "host_gl.hpp"
 #include "merging.hpp"
 #include "texturing.hpp"
@@ -84,8 +85,11 @@ std::map<std::string, std::string> whole_state() {
                  [&](float* out) { GL(GetTexParameterfv)(GL_TEXTURE_2D, name, out); });
         for (GLenum name = 0x8620; name < 0x8900; name++)
             note(text("attribute ", i, " ", name), [&](float* out) { GL(GetVertexAttribfv)(i, name, out); });
-        for (GLenum name : {GL_BLEND, GL_COLOR_WRITEMASK, GL_BLEND_SRC_RGB, GL_BLEND_EQUATION_ALPHA}) {
-            note(text("draw buffer ", i, " ", name), [&](float* out) {
+        for (GLenum name :
+             {GL_BLEND, GL_COLOR_WRITEMASK, GL_BLEND_SRC_RGB, GL_BLEND_EQUATION_ALPHA,
+              GL_SHADER_STORAGE_BUFFER_BINDING, GL_SHADER_STORAGE_BUFFER_START, GL_SHADER_STORAGE_BUFFER_SIZE,
+              GL_IMAGE_BINDING_NAME, GL_IMAGE_BINDING_ACCESS, GL_IMAGE_BINDING_FORMAT}) {
+            note(text("indexed ", i, " ", name), [&](float* out) {
                 GLint values[4] = {};
                 GL(GetIntegeri_v)(name, i, values);
                 std::copy_n(values, 4, out);
@@ -222,6 +226,53 @@ CASE(gl, kakan_works_in_any_state_and_leaves_all_of_it_as_it_was) {
     is_intact();
     // Its objects have gone with the context, and the host's have not.
     for (GLuint name = 1; name < 64; name++) CHECK_EQ(bool(GL(IsTexture)(name)), name == hosts);
+}
+
+CASE(gl, compute_copies_queries_and_custom_states_leave_the_hosts_state_as_it_was) {
+    if (!HostGl::shared().is_old) {
+        GLuint buffer, image;
+        GL(GenBuffers)(1, &buffer), GL(BindBuffer)(GL_SHADER_STORAGE_BUFFER, buffer);
+        GL(BufferData)(GL_SHADER_STORAGE_BUFFER, 1024, nullptr, GL_STATIC_DRAW);
+        GL(BindBufferRange)(GL_SHADER_STORAGE_BUFFER, 1, buffer, 256, 64);
+        GL(BindBufferBase)(GL_SHADER_STORAGE_BUFFER, 0, buffer),
+            GL(BindBuffer)(GL_DISPATCH_INDIRECT_BUFFER, buffer);
+        GL(GenTextures)(1, &image), GL(BindTexture)(GL_TEXTURE_2D, image),
+            GL(TexStorage2D)(GL_TEXTURE_2D, 1, GL_R32F, 1, 1);
+        GL(BindImageTexture)(0, image, 0, GL_FALSE, 0, GL_READ_ONLY, GL_R32F);
+    }
+    GL(BlendColor)(0.1f, 0.2f, 0.3f, 0.4f), GL(Enable)(GL_SAMPLE_ALPHA_TO_COVERAGE);
+    GL(StencilFuncSeparate)(GL_BACK, GL_LESS, 0, 6),
+        GL(StencilOpSeparate)(GL_BACK, GL_INCR, GL_DECR, GL_INVERT);
+    make_a_mess();
+    const auto before = whole_state();
+    Scene scene(8, 8, 0, [](kakan_context_desc& context, kakan_surface_desc& surface) {
+        to_framebuffer(context, surface), surface.flags = KAKAN_SURFACE_STENCIL;
+    });
+    if (scene.has(KAKAN_FEATURE_COMPUTE)) {
+        Simulation simulation(scene);
+        CHECK_EQ(simulation.frame().at(0, 0), simulation.after(1).at(0, 0));
+        CHECK_WORDS(simulation.count, 1);
+    }
+    const kakan::Query query =
+        scene.has(KAKAN_FEATURE_OCCLUSION_QUERIES) ? kakan::Query(scene.context) : kakan::Query();
+    const kakan::Texture copied = scene.make_target(8, 8);
+    scene.target(blue), scene.recorder.set_query(query);
+    kakan_blending scaled{};
+    scaled.colors[0].source = scaled.colors[0].source_alpha = KAKAN_FACTOR_CONSTANT;
+    scaled.constant[0] = scaled.constant[3] = 1;
+    scene.recorder.set_blending(scaled);
+    scene.recorder.set_stencil(kakan_stencil{KAKAN_STENCIL_TEST_ALWAYS, 0, 0, 0, 0, 0, 0});
+    scene.recorder.set_back_stencil(kakan_stencil{KAKAN_STENCIL_TEST_NOT_EQUAL, 0, 0, 0, 0, 0, 0});
+    scene.rect(0, 0, 8, 2, white);
+    if (scene.has(KAKAN_FEATURE_WIREFRAME))
+        scene.recorder.set_raster(KAKAN_RASTER_WIREFRAME), scene.rect(1, 1, 0, 0, red);
+    scene.target(black, copied);
+    scene.recorder.copy(with<kakan_copy_desc>([&](auto& d) { d.source = scene.context.surface(); }));
+    const Picture expected = Picture(8, 8, blue).fill(0, 0, 8, 2, red);
+    CHECK_SAME(scene.frame(), expected);
+    CHECK_SAME(scene.read(copied, 8, 8), expected);
+    CHECK_EQ(GL(GetError)(), GL_NO_ERROR);
+    for (const auto& [key, value] : whole_state()) CHECK_EQ(key + ": " + value, key + ": " + before.at(key));
 }
 
 CASE(gl, the_hosts_stencil_reference_lasts_while_gl_would_give_it_as_zero) {

@@ -297,7 +297,7 @@ CASE(draws, each_sampler_has_its_own_filter_and_wrap) {
                          uint32_t wrap = KAKAN_WRAP_CLAMP;
                          for (const char* name : {"a", "b", "c"}) {
                              const kakan_sampler_desc sampler = {
-                                 sizeof sampler, 0, KAKAN_FILTER_NEAREST, wrap, 0, 0, 0, 0};
+                                 sizeof sampler, 0, KAKAN_FILTER_NEAREST, wrap, 0, 0, 0, 0, 0};
                              scene.recorder.set_texture(scene.context.uniform(name),
                                                         copies[(first + step * wrap++) % 4], &sampler);
                          }
@@ -323,7 +323,7 @@ CASE(draws, a_texture_of_any_size_repeats_or_is_refused_by_name) {
         plain_vertex,
         "uniform sampler2D u_texture; void main() { gl_FragColor = texture2D(u_texture, vec2(1.1, 0.5)); }");
     const kakan_sampler_desc sampler = {
-        sizeof sampler, 0, KAKAN_FILTER_NEAREST, KAKAN_WRAP_REPEAT, 0, 0, 0, 0};
+        sizeof sampler, 0, KAKAN_FILTER_NEAREST, KAKAN_WRAP_REPEAT, 0, 0, 0, 0, 0};
     const bool can = scene.has(KAKAN_FEATURE_NPOT_WRAP);
     CHECK_EQ(cover(scene, shader, [&] { scene.recorder.set_texture(scene.u_texture, texture, &sampler); })
                  .at(0, 0),

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "compute.hpp"
 #include "fonts.hpp"
 #include "levels.hpp"
 #include "world.hpp"
@@ -80,6 +81,25 @@ CASE(swaps, a_level_sprites_and_text_go_on_in_the_new_build) {
 
     write_map(2, 1, four_colors() + tile_layer(2, 1, "3,3 "));
     eventually([&] { return record(), scene.frame().at(5, 1) == blue; });
+}
+
+CASE(swaps, a_simulation_and_a_query_go_on_in_the_new_build) {
+    Scene scene(5, 1);
+    const kakan::Query query(scene.context);
+    std::optional<Simulation> simulation;
+    if (scene.has(KAKAN_FEATURE_COMPUTE)) simulation.emplace(scene), simulation->frame();
+    scene.target(), scene.recorder.set_query(query), scene.rect(0, 0, 2, 1, red);
+    swap_builds(scene);
+    scene.frame(), scene.context.flush();
+    CHECK(query.get().value().samples > 0);
+    if (!simulation) return;
+    simulation->record(), scene.context.submit({scene.recorder});
+    swap_builds(scene);
+    CHECK(scene.context.render());
+    CHECK_SAME(scene.read(), simulation->after(2));
+    swap_builds(scene);
+    CHECK_SAME(scene.redraw(), simulation->after(2));
+    CHECK_SAME(simulation->frame(), simulation->after(3));
 }
 
 CASE(swaps, a_bad_build_leaves_the_old_one_running) {

@@ -23,8 +23,9 @@ bool lacks_volumes(Scene& scene) {
 // What the scene's row of pixels sees of a mip, from the first slice to the one at `reach`.
 Picture through(Scene& scene, const kakan::Texture& volume, int mip, float reach = 1,
                 kakan_sampler_desc how = sampler(KAKAN_FILTER_NEAREST)) {
-    const kakan::Shader shader = looking_up(
-        scene, "sampler3D", text("textureLod(u_texture, vec3(0.9, 0.9, at.x * float(", reach, ")), ", mip, ".0)"));
+    const kakan::Shader shader =
+        looking_up(scene, "sampler3D",
+                   text("textureLod(u_texture, vec3(0.9, 0.9, at.x * float(", reach, ")), ", mip, ".0)"));
     scene.target();
     sample(scene, shader, volume, {0, 0, uint32_t(scene.width), 1}, how);
     return scene.frame();
@@ -48,7 +49,8 @@ CASE(draws, a_colour_grading_table_is_filtered_along_all_three_axes) {
         return Color{uint8_t(255 - b), uint8_t((r + g) / 2), uint8_t((r + 2 * b) / 3), 255};
     };
     std::vector<Color> entries;
-    for (int at = 0; at < 6 * 6 * 6; at++) entries.push_back(grade(at % 6 * 51, at / 6 % 6 * 51, at / 36 * 51));
+    for (int at = 0; at < 6 * 6 * 6; at++)
+        entries.push_back(grade(at % 6 * 51, at / 6 % 6 * 51, at / 36 * 51));
     const kakan::Texture table(scene.context, volume_desc({6, 6, 6}, KAKAN_FORMAT_RGBA8, bytes_of(entries)));
     Picture photo(16, 16), expected(16, 16);
     std::mt19937 random(1);
@@ -96,8 +98,8 @@ CASE(draws, a_volume_is_written_and_read_by_slice_and_halves_its_depth) {
 CASE(draws, the_third_axis_has_its_own_wrap) {
     Scene scene(4, 1);
     if (lacks_volumes(scene)) return;
-    const kakan::Texture volume(scene.context,
-                                volume_desc({1, 1, 2}, KAKAN_FORMAT_RGBA8, bytes_of(std::vector{red, green})));
+    const kakan::Texture volume(
+        scene.context, volume_desc({1, 1, 2}, KAKAN_FORMAT_RGBA8, bytes_of(std::vector{red, green})));
     auto how = sampler(KAKAN_FILTER_NEAREST, KAKAN_WRAP_REPEAT);
     CHECK_SAME(through(scene, volume, 0, 2, how), row({red, green, green, green}));
     how.wrap_w = KAKAN_WRAP_REPEAT;
@@ -152,10 +154,12 @@ CASE(draws, volumes_load_from_dds_and_ktx2) {
     header[0] = 0x20534444, header[1] = 124, header[2] = 0x821007, header[3] = header[4] = 4;
     header[6] = header[7] = 2, header[19] = 32, header[20] = 4, header[28] = 0x200000;
     std::memcpy(&header[21], "BC4U", 4);
-    for (const Bytes& file : {joined({bytes_of(header), first, second}), ktx2_file(139, {4, 4, 2}, {first, second})}) {
+    for (const Bytes& file :
+         {joined({bytes_of(header), first, second}), ktx2_file(139, {4, 4, 2}, {first, second})}) {
         const kakan::Image image = kakan::Image::read(data_desc(file));
         CHECK(image.info.kind == KAKAN_TEXTURE_KIND_3D && image.info.layers == 2 && image.info.mips == 2);
-        CHECK(image.converted(KAKAN_FORMAT_R8).pixels == joined({Bytes(16, 255), Bytes(16, 0), Bytes(4, 90)}));
+        CHECK(image.converted(KAKAN_FORMAT_R8).pixels ==
+              joined({Bytes(16, 255), Bytes(16, 0), Bytes(4, 90)}));
         if (lacks_volumes(scene)) continue;
         const kakan::Texture volume(scene.context, data_desc(file));
         CHECK_SAME(through(scene, volume, 0), row({red, black}));
