@@ -1,6 +1,7 @@
-//! A flight over a streamed world, beside standing still in it.
+//! A flight over a streamed world, beside standing still in it: on a plane, and over a corner of a sphere.
 
 use std::{
+    f64::consts::FRAC_PI_2,
     ffi::{CStr, c_void},
     mem::zeroed,
     path::Path,
@@ -12,7 +13,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use glam::{
-    Vec3,
+    Mat4, Vec3,
     camera::rh::{proj::opengl, view::look_to_mat4},
 };
 use serde_json::{Value, json};
@@ -26,6 +27,7 @@ use crate::{
 
 const CROSSINGS: usize = 10_000;
 const CELL: f64 = 100.0;
+const SPHERE_CELLS: u32 = 4096;
 const SIZE: u32 = 64;
 const SLOW_LOAD: Duration = Duration::from_millis(50);
 const PERIOD: Duration = Duration::from_micros(16_667);
@@ -36,6 +38,7 @@ const CROSSINGS_A_ROUND: usize = 10;
 
 struct Loader {
     api: Functions,
+    is_round: bool,
     is_slow: AtomicBool,
     loads: AtomicU64,
 }
@@ -49,12 +52,19 @@ unsafe extern "C" fn load(request: *const CellRequest, user: *mut c_void) {
             sleep(SLOW_LOAD);
         }
         let side = (32 >> lod) + 1;
+        let mut directions = vec![[0.0; 3]; (side * side) as usize];
+        if loader.is_round {
+            (loader.api.cell_get_directions)(request, side, directions.as_mut_ptr().cast());
+        }
         let height = |at: u32| {
             let along = |cell: i64, at: u32| cell as f64 + f64::from(at) / f64::from(side - 1);
-            (32_768.0
-                + 30_000.0
-                    * (2.3 * along(cell.column, at % side)).sin()
-                    * (1.7 * along(cell.row, at / side)).cos()) as u16
+            let [x, z, _] = match loader.is_round {
+                true => {
+                    directions[at as usize].map(|part| part * f64::from(SPHERE_CELLS) / FRAC_PI_2)
+                }
+                false => [along(cell.column, at % side), along(cell.row, at / side), 0.0],
+            };
+            (32_768.0 + 30_000.0 * (2.3 * x).sin() * (1.7 * z).cos()) as u16
         };
         let mut heights: Vec<u16> = (0..side * side).map(height).collect();
         let image = desc!(Image {
@@ -73,6 +83,9 @@ struct Flight<'a> {
     session: Session<'a>,
     world: World,
     place: Place,
+    direction: [f64; 3],
+    /// How many cell lengths it has gone.
+    crossings: f64,
 }
 
 impl<'a> Flight<'a> {
@@ -80,25 +93,59 @@ impl<'a> Flight<'a> {
         let api = &loader.api;
         let session = Session::new(&loader.api, BACKEND_VULKAN, SIZE)?;
         let place = Place { cell: Cell::default(), x: CELL / 2.0, y: 80.0, z: CELL / 2.0 };
-        let mut flight = Self { session, world: World::default(), place };
+        let mut flight = Self {
+            session,
+            world: World::default(),
+            place,
+            direction: [1.0, 0.0, 0.0],
+            crossings: 0.0,
+        };
+        let sphere_cells = if loader.is_round { SPHERE_CELLS } else { 0 };
         // SAFETY: zero is valid in every descriptor, and the loader outlives the context.
         unsafe {
             let residency = desc!(Residency { ring_count: 3, radii: [1, 3, 6, 0, 0, 0, 0, 0] });
             let user = std::ptr::from_ref(loader).cast_mut().cast();
             let loader = desc!(LoaderDesc { threads: 8, callback: Some(load), user: user });
-            let world =
-                desc!(WorldDesc { cell_size: CELL as f32, residency: &residency, loader: &loader });
+            let world = desc!(WorldDesc {
+                cell_size: CELL as f32,
+                residency: &residency,
+                loader: &loader,
+                sphere_cells: sphere_cells
+            });
             call!(api, world_create(flight.session.context, &world, &mut flight.world));
         }
         flight.go(0.0, WAIT_FOREVER).map(|_| flight)
     }
 
-    /// Moves east, and gives the share of the cells that are ready.
+    /// Jumps to where a round's flight has a corner of the sphere in its middle.
+    fn jump_before_corner(&mut self) -> Result<()> {
+        let latitude = (1.0_f64 / 3.0).sqrt().asin().to_degrees();
+        let corner = Geographic { latitude, longitude: 45.0, height: self.place.y, heading: 70.0 };
+        // SAFETY: the place and the direction are valid to write to.
+        unsafe {
+            call!(
+                self.session.api,
+                world_from_geographic(
+                    self.world,
+                    &corner,
+                    &mut self.place,
+                    self.direction.as_mut_ptr()
+                )
+            )
+        };
+        self.go(-CELL * CROSSINGS_A_ROUND as f64 / 2.0, WAIT_FOREVER).map(drop)
+    }
+
+    /// Moves straight on, and gives the share of the cells that are ready.
     fn go(&mut self, way: f64, timeout_ms: u32) -> Result<f64> {
-        self.place.x += way;
+        self.crossings += way.max(0.0) / CELL;
         // SAFETY: the records are valid to write to.
         unsafe {
             let mut progress = desc!(WorldProgress {});
+            call!(
+                self.session.api,
+                world_travel(self.world, &mut self.place, self.direction.as_mut_ptr(), way)
+            );
             call!(self.session.api, world_observe(self.world, 0, &mut self.place, null()));
             call!(
                 self.session.api,
@@ -110,16 +157,23 @@ impl<'a> Flight<'a> {
 
     /// Gives the CPU time of the render call, and how long it took.
     fn frame(&self) -> Result<[Duration; 2]> {
-        let Self {
-            session: Session { api, context, recorder, .. },
-            place: Place { x, y, z, .. },
-            ..
-        } = *self;
-        let view = look_to_mat4(
-            Vec3::new(x as f32, y as f32, z as f32),
-            Vec3::new(1.0, -0.3, 0.0).normalize(),
-            Vec3::Y,
-        );
+        let Session { api, context, recorder, .. } = self.session;
+        let mut pose = [0.0; 16];
+        // SAFETY: the matrix has room.
+        unsafe {
+            call!(
+                api,
+                world_get_pose(
+                    self.world,
+                    0,
+                    &self.place,
+                    self.direction.as_ptr(),
+                    pose.as_mut_ptr()
+                )
+            )
+        };
+        let down = look_to_mat4(Vec3::ZERO, Vec3::new(0.0, -0.3, -1.0).normalize(), Vec3::Y);
+        let view = down * Mat4::from_cols_array(&pose).inverse();
         let projection = opengl::perspective(1.0, 16.0 / 9.0, 1.0, 2000.0);
         self.session.begin(view, projection)?;
         // SAFETY: null is the identity, and the event is valid to write to.
@@ -165,7 +219,7 @@ impl<'a> Flight<'a> {
 
     /// One frame for each crossing, up to this one.
     fn hurry_to(&mut self, crossing: usize) -> Result<()> {
-        while self.place.cell.column < crossing as i64 {
+        while self.crossings.round() < crossing as f64 {
             self.go(CELL, WAIT_FOREVER).and_then(|_| self.frame())?;
         }
         Ok(())
@@ -173,17 +227,30 @@ impl<'a> Flight<'a> {
 }
 
 pub fn run(library: &Path) -> Result<Value> {
-    let loader = Loader { api: Functions::load(library)?, is_slow: false.into(), loads: 0.into() };
+    let mut figures = fly(library, false)?;
+    figures["sphere"] = fly(library, true)?;
+    Ok(figures)
+}
+
+fn fly(library: &Path, is_round: bool) -> Result<Value> {
+    let settle = |flight: &mut Flight<'_>| {
+        if is_round {
+            flight.jump_before_corner()?;
+        }
+        flight.bytes()
+    };
+    let loader =
+        Loader { api: Functions::load(library)?, is_round, is_slow: false.into(), loads: 0.into() };
     let mut flight = Flight::new(&loader)?;
     flight.hurry_to(100)?;
-    let early = flight.bytes()?;
+    let early = settle(&mut flight)?;
 
     loader.is_slow.store(true, Relaxed);
     let mut rounds = Vec::new();
     let mut longest = 0.0_f64;
     let mut least = 1.0_f64;
     for _ in 0..ROUNDS {
-        flight.bytes()?;
+        settle(&mut flight)?;
         let (still, _) = flight.paced(0.0)?;
         let (moving, ready) = flight.paced(CELL / FRAMES_A_CROSSING as f64)?;
         longest = moving.iter().map(|frame| frame[1]).fold(longest, f64::max);
@@ -197,7 +264,7 @@ pub fn run(library: &Path) -> Result<Value> {
     flight.hurry_to(CROSSINGS)?;
     let [ratio, moving, still] =
         [0, 1, 2].map(|figure| median(rounds.iter().map(|round| round[figure])));
-    let late = flight.bytes()?;
+    let late = settle(&mut flight)?;
     Ok(json!({
         "crossing_p99_ratio": ratio,
         "moving_p99_ms": moving,
@@ -207,7 +274,7 @@ pub fn run(library: &Path) -> Result<Value> {
         "memory_growth": late as f64 / early as f64,
         "bytes_after_100": early,
         "bytes_at_end": late,
-        "crossings": flight.place.cell.column,
+        "crossings": flight.crossings.round(),
         "cells_loaded": loader.loads.load(Relaxed),
     }))
 }

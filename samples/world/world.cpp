@@ -1,4 +1,4 @@
-// A flight over a world that streams by cells: endless, wrapped, or cut from a picture of heights.
+// A flight over a world that streams by cells: endless, wrapped, round, or cut from a picture of heights.
 
 #include <charconv>
 #include <cstring>
@@ -7,14 +7,19 @@
 #include "highlands.hpp"
 #include "layers.hpp"
 #include "panel.hpp"
+#include "voyage.hpp"
 
 namespace {
 
-const char *heights_path, *wrap_text, *start_text;
+const char *heights_path, *wrap_text, *start_text, *sphere_text, *heading_text, *laps_text, *altitude_text;
 const Flags flags = {
     {"--heights", "FILE", "fly over a grey or Terrain-RGB PNG, not procedural terrain", &heights_path},
     {"--wrap", "WxH", "repeat the procedural terrain after so many cells", &wrap_text},
     {"--start", "X,Y", "the cell to start in (0,0, or one in view of the file's summit)", &start_text},
+    {"--sphere", "N", "fly round a planet of N by N cells a face; 49152 is about the Earth", &sphere_text},
+    {"--heading", "DEGREES", "on a sphere, the way to go, clockwise from north (0)", &heading_text},
+    {"--laps", "L", "on a sphere, start where so many laps end, such as 0.25 (0)", &laps_text},
+    {"--altitude", "METRES", "on a sphere, how high to fly above the ground (200)", &altitude_text},
 };
 
 // Reads two 64-bit numbers with `separator` between them.
@@ -26,10 +31,32 @@ bool parse_pair(const char* text, char separator, kakan_cell& pair) {
     return second.ec == std::errc() && second.ptr == end;
 }
 
+double parse_real(const char* flag, const char* text, double usual, double least, double most) {
+    if (!text) return usual;
+    if (!sphere_text) sample_fail("%s %s needs --sphere", flag, text);
+    char* end = nullptr;
+    const double value = std::strtod(text, &end);
+    if (end == text || *end || !(value >= least && value <= most))
+        sample_fail("%s needs a number from %g to %g, not \"%s\"", flag, least, most, text);
+    return value;
+}
+
+// `source` has a `load` that answers a request.
+template <class Source>
+kakan_loader_desc loader_of(Source& source) {
+    auto loader = kakan::desc<kakan_loader_desc>();
+    loader.threads = 2;
+    loader.user = &source;
+    loader.callback = [](const kakan_cell_request* request, void* user) noexcept {
+        static_cast<const Source*>(user)->load(*request);
+    };
+    return loader;
+}
+
 // How many cells out each level of detail reaches.
 using Rings = std::array<uint32_t, 3>;
 
-// `source` has a `load` that answers a request. It and the layers must outlive the world.
+// The source and the layers must outlive the world.
 template <class Source>
 kakan::World make_world(const App& app, Source& source, const Layers& layers, const Rings& rings,
                         kakan_cell wrap) {
@@ -49,13 +76,7 @@ kakan::World make_world(const App& app, Source& source, const Layers& layers, co
     look.fog_end = float(rings.back()) * cell_size;
     look.fog_start = 0.3f * look.fog_end;
 
-    auto loader = kakan::desc<kakan_loader_desc>();
-    loader.threads = 2;
-    loader.user = &source;
-    loader.callback = [](const kakan_cell_request* request, void* user) noexcept {
-        static_cast<const Source*>(user)->load(*request);
-    };
-
+    const kakan_loader_desc loader = loader_of(source);
     auto desc = kakan::desc<kakan_world_desc>();
     desc.cell_size = cell_size;
     desc.wrap_columns = wrap.column;
@@ -142,7 +163,51 @@ void fly_over_file(const sample_options& options, kakan_cell start) {
     fly(app, std::move(world), Flight(place, std::atan2(way[0], -way[2])), rings);
 }
 
+void fly_round_sphere(const sample_options& options, double heading, double laps, double altitude) {
+    const uint32_t face_cells = sample_number("--sphere", sphere_text, 1);
+    App app(options);
+    Globe globe(app.context, face_cells);
+    auto residency = kakan::desc<kakan_residency>();
+    residency.ring_count = 1;
+    residency.radii[0] = 7;
+    const kakan_loader_desc loader = loader_of(globe);
+    auto desc = kakan::desc<kakan_world_desc>();
+    desc.cell_size = cell_size;
+    desc.sphere_cells = face_cells;
+    // Cells merge in pairs, for as long as a face divides and the rings do not hold all of the sphere.
+    while (face_cells % (2u << desc.far_levels) == 0 && face_cells >> desc.far_levels > 3) desc.far_levels++;
+    desc.residency = &residency;
+    desc.loader = &loader;
+    kakan::World world(app.context, desc);
+
+    Voyage voyage(world, globe, heading, altitude);
+    voyage.go_round(laps);
+    voyage.observe();
+    wait_for_cells(world);
+    voyage.climb(100);
+    kakan::Recorder recorder(app.context);
+    for (double time = 0; app.next_frame(); time = app.time) {
+        const double seconds = std::min(app.time - time, 0.1);
+        voyage.advance(app, seconds);
+        voyage.observe();
+        if (!app.window()) wait_for_cells(world);
+        voyage.climb(seconds);
+        voyage.record(recorder, app.aspect);
+        draw_text(recorder, 8, 6, voyage.describe(), {0.45f, 0.5f, 0.6f, 1});
+        app.show(recorder);
+        while (app.next_event()) {
+        }
+    }
+    app.finish(counter("resident_cells", world.progress().resident_cells));
+}
+
 void run(const sample_options& options) {
+    const double heading = parse_real("--heading", heading_text, 0, -360, 360);
+    const double laps = parse_real("--laps", laps_text, 0, 0, 100);
+    const double altitude = parse_real("--altitude", altitude_text, 200, 30, 1e9);
+    if (sphere_text && (wrap_text || start_text || heights_path))
+        sample_fail("--sphere does not go with --wrap, --start or --heights");
+    if (sphere_text) return fly_round_sphere(options, heading, laps, altitude);
     kakan_cell wrap{}, start{};
     if (wrap_text && (!parse_pair(wrap_text, 'x', wrap) || wrap.column < 1 || wrap.row < 1))
         sample_fail("--wrap needs WxH from 1x1 up, such as 7x5, not \"%s\"", wrap_text);
@@ -160,6 +225,6 @@ void run(const sample_options& options) {
 
 int main(int argc, char** argv) {
     const char* purpose =
-        "flies over a streamed world. Left and right (A, D) steer; up and down (W, S) change speed.";
+        "flies over a streamed world. Left and right (A, D) steer; up and down (W, S) change speed, or on a sphere height.";
     run_sample(argc, argv, "kakan-world", purpose, flags, run);
 }

@@ -15,6 +15,11 @@ pub struct Event {
     /// A column and a row, as is `shift`.
     pub cell: [i64; 2],
     pub shift: [i64; 2],
+    /// For a shift of the origin: a quaternion, and the offset that follows it.
+    #[serde(default)]
+    pub rotation: [f32; 4],
+    #[serde(default)]
+    pub offset: [f64; 3],
     pub number: u64,
     pub status: abi::Status,
     pub message: String,

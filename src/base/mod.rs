@@ -16,3 +16,4 @@ pub mod peak;
 pub mod pixels;
 pub mod png_writer;
 pub mod text_file;
+pub mod turn;

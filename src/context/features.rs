@@ -246,7 +246,10 @@ mod tests {
             fog_start: 0.0,
             fog_end: 0.0,
         };
-        World::new(Residency::new(Space { cell_size: 1.0, wrap: [0; 2] }, rules), look)
+        World::new(
+            Residency::new(Space { cell_size: 1.0, wrap: [0; 2], ..Space::default() }, rules),
+            look,
+        )
     }
 
     #[test]

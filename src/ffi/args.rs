@@ -40,7 +40,7 @@ macro_rules! records {
 
 records! {
     Animation, Attribute, Blending, BufferDesc, CopyDesc, QueryResult, TargetTime, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
-    ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, GlHostDesc, Image,
+    ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, Geographic, GlHostDesc, Image,
     ImageFileDesc, InstancesDesc, JobDesc, Lamp, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
     Model, ModelCamera, ModelInfo, ModelLight, ModelNode, ModelVertex, Pbr, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
     Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
@@ -222,6 +222,12 @@ pub unsafe fn words<'a>(pointer: *const u32, count: usize, name: &str) -> Result
 pub unsafe fn floats<const N: usize>(pointer: *const f32) -> Option<[u32; N]> {
     // SAFETY: the module's contract.
     (!pointer.is_null()).then(|| unsafe { pointer.cast::<[u32; N]>().read_unaligned() })
+}
+
+/// Three doubles, or `None` for null.
+pub unsafe fn direction(pointer: *const f64) -> Option<glam::DVec3> {
+    // SAFETY: the module's contract.
+    (!pointer.is_null()).then(|| unsafe { pointer.cast::<[f64; 3]>().read_unaligned() }.into())
 }
 
 pub unsafe fn vector(pointer: *const f32) -> Option<Vec4> {

@@ -117,6 +117,8 @@ pub fn event_record(event: &Event) -> abi::Event {
         visual: abi::Visual { id: event.visual.0 },
         cell: abi::Cell { column: event.cell[0], row: event.cell[1] },
         shift: abi::Cell { column: event.shift[0], row: event.shift[1] },
+        rotation: event.rotation,
+        offset: event.offset,
         number: event.number,
         status: event.status,
         message: fixed_text(&event.message),

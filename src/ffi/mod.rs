@@ -36,6 +36,7 @@ mod exports {
     pub mod modules;
     pub mod objects;
     pub mod pacing;
+    pub mod planets;
     pub mod queries;
     pub mod rasterizing;
     pub mod readbacks;

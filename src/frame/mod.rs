@@ -68,7 +68,7 @@ pub use bind::{Source, scaled};
 pub use clusters::Clusters;
 pub use deferred::DeferredGroup;
 pub use effects::{Effects, ToneMapping};
-pub use expansion::{Expansion, GroupMaterial};
+pub use expansion::{Expansion, GroupMaterial, Sight};
 pub use explain::explain;
 pub use footprint::{EVERYWHERE, Write};
 pub use frustum::Frustum;

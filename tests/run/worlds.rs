@@ -32,6 +32,18 @@ fn the_endless_world_is_alike_on_old_gl() {
     assert!(old.likeness(&new, 8) > 0.95, "{}", old.likeness(&new, 8));
 }
 
+fn a_lap_round_the_sphere_on_any_heading_ends_in_the_first_picture() {
+    let after = |heading, laps| {
+        run(VULKAN, WORLD, &["--sphere", "24", "--heading", heading, "--laps", laps]).picture
+    };
+    for heading in ["0", "28.5"] {
+        let home = after(heading, "0");
+        assert_has_no_holes(&home);
+        assert!(after(heading, "1").likeness(&home, 2) > 0.9995);
+        assert!(after(heading, "0.25").likeness(&home, 8) < 0.8);
+    }
+}
+
 fn fuji_has_its_snow_cap_above_the_plain(driver: Driver, file: &str) {
     let picture = run(driver, WORLD, &["--heights", file]).picture;
     assert_has_no_holes(&picture);
@@ -51,8 +63,12 @@ fn fuji_has_its_snow_cap_above_the_plain(driver: Driver, file: &str) {
 }
 
 fn bad_flags_give_one_line_and_status_1() {
-    for args in [["--wrap", "0x3"], ["--start", "9223372036854775808,0"], ["--heights", "none.png"]]
-    {
+    for args in [
+        ["--wrap", "0x3"],
+        ["--start", "9223372036854775808,0"],
+        ["--heights", "none.png"],
+        ["--laps", "0.5"],
+    ] {
         let Finished { code, stderr, .. } = finish(sample(WORLD).arg("--headless").args(args));
         assert!(
             code == Some(1) && stderr.lines().count() == 1 && stderr.contains(args[1]),
@@ -64,6 +80,7 @@ fn bad_flags_give_one_line_and_status_1() {
 pub fn trials() -> Vec<Trial> {
     let mut trials = each![
         a_wrapped_world_is_the_same_at_any_index,
+        a_lap_round_the_sphere_on_any_heading_ends_in_the_first_picture,
         the_endless_world_is_alike_on_old_gl,
         bad_flags_give_one_line_and_status_1
     ];

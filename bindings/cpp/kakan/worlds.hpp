@@ -17,6 +17,23 @@ inline bool answer(const kakan_cell_request& request, const kakan_cell_desc& cel
     return detail::unless(KAKAN_EMPTY, kakan_cell_answer(&request, &cell));
 }
 
+using Direction = std::array<double, 3>;
+
+// Of a sphere's cell. Empty if the request is no longer wanted.
+inline std::vector<Direction> directions(const kakan_cell_request& request, uint32_t side) {
+    // kakan refuses a side that is too large.
+    std::vector<Direction> all(side <= 2049 ? side * side + 1 : 1);
+    const bool is_wanted =
+        detail::unless(KAKAN_EMPTY, kakan_cell_get_directions(&request, side, all[0].data()));
+    return all.resize(is_wanted ? side * side : 0), all;
+}
+
+// A place, and a direction in the space of its cell.
+struct Course {
+    kakan_place place;
+    Direction direction;
+};
+
 class World : public detail::Resource<kakan_world> {
 public:
     World() = default;
@@ -63,6 +80,28 @@ public:
     }
     kakan_place from_local(const std::array<float, 3>& position, uint32_t observer = 0) const {
         return detail::get(kakan_place{}, kakan_world_from_local, handle_, observer, position.data());
+    }
+
+    Course travel(Course course, double distance) const {
+        return check(kakan_world_travel(handle_, &course.place, course.direction.data(), distance)), course;
+    }
+    std::array<float, 16> pose(const kakan_place& place, const double* direction = nullptr,
+                               uint32_t observer = 0) const {
+        std::array<float, 16> matrix{};
+        return check(kakan_world_get_pose(handle_, observer, &place, direction, matrix.data())), matrix;
+    }
+    kakan_geographic to_geographic(const kakan_place& place, const double* direction = nullptr) const {
+        return detail::get(kakan_geographic{}, kakan_world_to_geographic, handle_, &place, direction);
+    }
+    Course from_geographic(const kakan_geographic& geographic) const {
+        Course course{};
+        return check(
+                   kakan_world_from_geographic(handle_, &geographic, &course.place, course.direction.data())),
+               course;
+    }
+    std::array<float, 4> rotation(kakan_cell cell) const {
+        std::array<float, 4> quaternion{};
+        return check(kakan_cell_get_rotation(handle_, &cell, quaternion.data())), quaternion;
     }
 
     std::optional<kakan_cell_request> take_request(uint32_t timeout_ms = 0) {

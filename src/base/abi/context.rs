@@ -364,7 +364,8 @@ pub const EVENT_CELL_UNLOADED: u32 = 12;
 /// It could not be loaded, and will be tried again.
 pub const EVENT_CELL_FAILED: u32 = 13;
 /// Observer `number` has its origin in `cell` now. Positions from the old origin become right again
-/// by taking away `shift` times the cell size.
+/// by turning them by `rotation`, and then adding `offset`; directions only turn. On a plane, that takes away
+/// `shift` times the cell size. On a sphere, `shift` is zero.
 pub const EVENT_ORIGIN_SHIFTED: u32 = 14;
 /// The last deferred job with the ticket `number` has run.
 pub const EVENT_DEFERRED_DONE: u32 = 15;
@@ -395,6 +396,9 @@ pub struct Event {
     pub status: Status,
     /// UTF-8, cut short if need be.
     pub message: [c_char; 2044],
+    /// For `KAKAN_EVENT_ORIGIN_SHIFTED`: a quaternion as X, Y, Z and W, and an offset.
+    pub rotation: [f32; 4],
+    pub offset: [f64; 3],
 }
 
 /// Receives an event, which is valid only during the call. It must not throw.

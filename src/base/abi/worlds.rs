@@ -12,7 +12,8 @@ pub const MAX_OBSERVERS: u32 = 16;
 pub const MAX_RINGS: u32 = 8;
 
 /// A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
-/// with cell 0, 0 it is a position in the whole world.
+/// with cell 0, 0 it is a position in the whole world. On a sphere, X and Z go along the cell's curved lines and Y is
+/// the height: see docs/planets.md.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -106,6 +107,10 @@ pub struct CellRequest {
     pub ticket: u64,
     /// On an axis that wraps, it counts from 0.
     pub cell: Cell,
+    /// 1, or for a far cell how many columns and rows it has from `cell` on. Only its terrain counts.
+    pub span: u32,
+    /// Always 0.
+    pub padding: u32,
 }
 
 /// Loads a cell, and calls `kakan_cell_answer` before it returns. It must not throw.
@@ -156,6 +161,23 @@ pub struct WorldDesc {
     pub loader: *const LoaderDesc,
     /// Names the world in messages. May be null.
     pub debug_label: *const c_char,
+    /// 0 for a plane. Otherwise the world is a sphere of six faces, each with so many columns and rows: see docs/planets.md.
+    pub sphere_cells: u32,
+    /// How many levels of far cells carry the terrain on beyond the rings, each twice as far as the one before.
+    pub far_levels: u32,
+}
+
+/// A place on a sphere, and a way to go from there. The angles are in degrees.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Geographic {
+    /// From -90 at the south pole to 90.
+    pub latitude: f64,
+    /// Eastward. kakan gives it from -180 to 180.
+    pub longitude: f64,
+    pub height: f64,
+    /// Clockwise from north. kakan gives it from -180 to 180.
+    pub heading: f64,
 }
 
 /// Instances of one mesh or model in a cell.

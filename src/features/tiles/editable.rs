@@ -15,6 +15,7 @@ use crate::{
     handle::Handle,
     os::{heap, thread::lock},
     resources::whole,
+    turn::Turn,
 };
 
 /// Past this many changed tiles, refilling the instance caches is cheaper than keeping the list.
@@ -26,6 +27,8 @@ pub struct EditableMap {
     pub map: Map,
     /// The linked maps, in the order of [`NEIGHBORS`].
     pub links: [Handle; 8],
+    /// From this map's axes to those of each linked one. Only the edges of a sphere turn.
+    pub turns: [Turn; 8],
     /// The edits that have not been queued yet. Nothing else holds this `Arc`.
     unsent: Option<Arc<Edits>>,
     /// Whether the whole map has to be sent.
@@ -38,6 +41,7 @@ impl From<Map> for EditableMap {
         Self {
             map,
             links: [Handle::NULL; 8],
+            turns: [Turn::NONE; 8],
             unsent: None,
             is_replaced: false,
             missing_cells: MissingCells::default(),

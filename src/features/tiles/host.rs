@@ -18,6 +18,7 @@ use crate::{
     handle::{Handle, Kind},
     os::heap::collect_checked,
     resources::{Device, check_area, whole},
+    turn::Turn,
 };
 
 #[derive(Default)]
@@ -102,10 +103,16 @@ impl Feature for TileMaps {
     fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {
         let maps = || scope.host.maps.0.iter();
         let unsent = maps().filter(|(handle, _)| scope.host.edited.contains(handle));
-        let linked = maps().filter(|(_, map)| map.links != [Handle::NULL; 8]);
+        // A world makes the links that turn again.
+        let straight = |map: &EditableMap| {
+            std::array::from_fn(|side| {
+                if map.turns[side] == Turn::NONE { map.links[side] } else { Handle::NULL }
+            })
+        };
+        let links = maps().map(|(handle, map)| (*handle, straight(map)));
         Ok((
             collect_checked(unsent.map(|(handle, map)| (*handle, map.changes())))?,
-            collect_checked(linked.map(|(handle, map)| (*handle, map.links)))?,
+            collect_checked(links.filter(|(_, links)| *links != [Handle::NULL; 8]))?,
         ))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{
     TileMaps,
-    grid::{NEIGHBORS, Patch, opposite},
+    grid::{NEIGHBORS, Patch},
 };
 use crate::{
     abi::Rect,
@@ -10,12 +10,18 @@ use crate::{
     features::Scope,
     handle::{Handle, Kind},
     os::heap::Room,
+    turn::Turn,
 };
 
 impl Scope<'_, TileMaps> {
     /// The map that is linked to `map` on `side`, or null.
     fn neighbor(&self, map: Handle, side: usize) -> Result<Handle> {
         Ok(self.host.maps.get(map)?.links[side])
+    }
+
+    /// The side on which the map that is linked to `map` on `side` has that link.
+    fn way_back(&self, map: Handle, side: usize) -> Result<usize> {
+        Ok(self.host.maps.get(map)?.turns[side].way_back(side))
     }
 
     /// Copies the tiles of `area` that touch the neighbour on `side` into that neighbour's border.
@@ -29,10 +35,18 @@ impl Scope<'_, TileMaps> {
     ) -> Result<()> {
         let editable = self.host.maps.get(map)?;
         let Some(other) = editable.links[side].non_null() else { return Ok(()) };
+        let turn = editable.turns[side];
+        let (width, height) = editable.map.grid.size();
         for (x, y) in editable.edge(side, area) {
             let kind =
                 if is_present { self.host.maps.get(map)?.map.grid.tile(x, y).kind } else { 0 };
-            self.host.maps.get_mut(other)?.set_border_tile(side, x, y, kind);
+            let [x, y] = turn.place([x.into(), y.into()], [width.into(), height.into()]);
+            self.host.maps.get_mut(other)?.set_border_tile(
+                turn.side(side),
+                x as u32,
+                y as u32,
+                kind,
+            );
             self.host.edited.insert(other);
         }
         Ok(())
@@ -55,12 +69,22 @@ impl Scope<'_, TileMaps> {
     }
 
     /// Like `reserve_edge`, for making or undoing a whole link, in both directions.
-    fn reserve_link(&mut self, map: Handle, side: usize, other: Handle) -> Result<usize> {
+    fn reserve_link(
+        &mut self,
+        map: Handle,
+        side: usize,
+        other: Handle,
+        way_back: usize,
+    ) -> Result<usize> {
         if other.is_null() {
             return Ok(0);
         }
         let there = self.reserve_edge(map, side, None, other)?;
-        Ok(there + self.reserve_edge(other, opposite(side), None, map)?)
+        Ok(there + self.reserve_edge(other, way_back, None, map)?)
+    }
+
+    fn reserve_unlink(&mut self, map: Handle, side: usize) -> Result<usize> {
+        self.reserve_link(map, side, self.neighbor(map, side)?, self.way_back(map, side)?)
     }
 
     /// Writes a patch that lies inside the map, and updates the borders of the linked maps.
@@ -80,7 +104,7 @@ impl Scope<'_, TileMaps> {
 
     fn unlink(&mut self, map: Handle, side: usize) -> Result<()> {
         let Some(other) = self.neighbor(map, side)?.non_null() else { return Ok(()) };
-        for (map, side) in [(map, side), (other, opposite(side))] {
+        for (map, side) in [(map, side), (other, self.way_back(map, side)?)] {
             self.share_edge(map, side, None, false)?;
             self.host.maps.get_mut(map)?.links[side] = Handle::NULL;
         }
@@ -89,15 +113,26 @@ impl Scope<'_, TileMaps> {
 
     /// A null `other` only undoes the link on that side.
     pub fn link(&mut self, map: Handle, side: usize, other: Handle) -> Result<()> {
-        let (width, height) = self.host.maps.get(map)?.map.grid.size();
-        let mut bytes = self.reserve_link(map, side, self.neighbor(map, side)?)?;
+        self.link_turned(map, side, other, Turn::NONE)
+    }
+
+    /// `turn` leads from the axes of `map` to those of `other`.
+    pub fn link_turned(
+        &mut self,
+        map: Handle,
+        side: usize,
+        other: Handle,
+        turn: Turn,
+    ) -> Result<()> {
+        let [width, height] = turn.size(self.host.maps.get(map)?.map.grid.size().into());
+        let mut bytes = self.reserve_unlink(map, side)?;
         if other.is_null() {
             Room::for_bytes(bytes)?;
             return self.unlink(map, side);
         }
         self.services.check(other, Kind::Tilemap)?;
         let (other_width, other_height) = self.host.maps.get(other)?.map.grid.size();
-        let (dx, dy) = NEIGHBORS[side];
+        let (dx, dy) = NEIGHBORS[turn.side(side)];
         if (dx == 0 && other_width != width) || (dy == 0 && other_height != height) {
             let error = error!(
                 InvalidValue,
@@ -106,13 +141,18 @@ impl Scope<'_, TileMaps> {
             );
             return Err(self.services.about(other, error));
         }
-        bytes += self.reserve_link(other, opposite(side), self.neighbor(other, opposite(side))?)?;
-        bytes += self.reserve_link(map, side, other)?;
+        let way_back = turn.way_back(side);
+        bytes += self.reserve_unlink(other, way_back)?;
+        bytes += self.reserve_link(map, side, other, way_back)?;
         Room::for_bytes(bytes)?;
         self.unlink(map, side)?;
-        self.unlink(other, opposite(side))?;
-        for (map, side, other) in [(map, side, other), (other, opposite(side), map)] {
-            self.host.maps.get_mut(map)?.links[side] = other;
+        self.unlink(other, way_back)?;
+        for (map, side, other, turn) in
+            [(map, side, other, turn), (other, way_back, map, turn.reversed())]
+        {
+            let editable = self.host.maps.get_mut(map)?;
+            editable.links[side] = other;
+            editable.turns[side] = turn;
             self.share_edge(map, side, None, true)?;
         }
         Ok(())
@@ -125,7 +165,8 @@ impl Scope<'_, TileMaps> {
             if other != map {
                 self.share_edge(map, side, None, false)?;
             }
-            self.host.maps.get_mut(other)?.links[opposite(side)] = Handle::NULL;
+            let way_back = self.way_back(map, side)?;
+            self.host.maps.get_mut(other)?.links[way_back] = Handle::NULL;
             self.host.maps.get_mut(map)?.links[side] = Handle::NULL;
         }
         Ok(())

@@ -19,6 +19,7 @@ use crate::{
     os::{heap, thread::lock},
     resources::{AttributeFormat, Capabilities, Device, Geometry, MeshData},
     shading::MESH_SHADER,
+    turn::Turn,
 };
 
 const ATTRIBUTES: [(&str, AttributeFormat); 3] = [
@@ -34,13 +35,16 @@ pub struct ChunkData {
     pub palette: Bytes,
     /// This chunk and its neighbours, in the order of [`mesher::Around`]. A null or destroyed one is air.
     pub around: [Handle; 27],
+    /// From its axes to those of the chunks in each of the nine columns around it.
+    #[serde(default)]
+    pub turns: [Turn; 9],
 }
 
 /// The input and the output of meshing, which a worker thread does.
 #[derive(Default)]
 struct Meshing {
-    /// The kinds of the chunk and of its neighbours, and the palette.
-    input: Option<([Option<Bytes>; 27], Bytes)>,
+    /// The kinds of the chunk and of its neighbours, and the rest of what it has.
+    input: Option<([Option<Bytes>; 27], ChunkData)>,
     is_current: bool,
     output: Option<Result<MeshData>>,
 }
@@ -48,16 +52,34 @@ struct Meshing {
 impl PrepareWork for Mutex<Meshing> {
     fn run(&self) {
         let mut meshing = lock(self);
-        let Some((kinds, palette)) = meshing.input.take() else { return };
-        let mesh = mesh(&kinds, &palette);
+        let Some((kinds, data)) = meshing.input.take() else { return };
+        let mesh = mesh(kinds, &data);
         // Only a lack of memory can make meshing fail, so a later frame tries again.
         meshing.is_current = mesh.is_ok();
         meshing.output = Some(mesh);
     }
 }
 
-fn mesh(kinds: &[Option<Bytes>; 27], palette: &[u8]) -> Result<MeshData> {
+/// A neighbour's kinds, along the axes of the chunk that `turn` leads from.
+fn turned_back(kinds: &[u8], turn: Turn) -> Bytes {
+    let side = mesher::SIDE as i64;
+    let kind_at = |index: i64| {
+        let [x, z] = turn.place([index % side, index / side % side], [side; 2]);
+        kinds[(index - index % (side * side) + z * side + x) as usize]
+    };
+    (0..side * side * side).map(kind_at).collect::<Vec<u8>>().into()
+}
+
+fn mesh(
+    mut kinds: [Option<Bytes>; 27],
+    ChunkData { palette, turns, .. }: &ChunkData,
+) -> Result<MeshData> {
     heap::check_room()?;
+    for (kinds, &turn) in
+        kinds.iter_mut().zip(turns.iter().cycle()).filter(|each| *each.1 != Turn::NONE)
+    {
+        *kinds = kinds.as_ref().map(|kinds| turned_back(kinds, turn));
+    }
     let around = kinds.each_ref().map(|kinds| kinds.as_ref()?.first_chunk());
     let mut quads = Vec::new();
     Mesher::default().mesh(&around, &mut quads);
@@ -161,7 +183,7 @@ impl Visual for VoxelChunk {
             return None;
         }
         let kinds_of = |other| Some(others.find(other)?.downcast::<Self>()?.data.kinds.clone());
-        meshing.input = Some((self.data.around.map(kinds_of), self.data.palette.clone()));
+        meshing.input = Some((self.data.around.map(kinds_of), self.data.clone()));
         Some(self.meshing.clone())
     }
 

@@ -7,13 +7,11 @@ use glam::IVec3;
 use super::{Chunks, Volume, chunk::ChunkData, volume::neighbor_offset};
 use crate::{
     error::Result,
-    features::{
-        Access, Feature, Queued, Records, Scope, Services,
-        tiles::grid::{NEIGHBORS, opposite},
-    },
+    features::{Access, Feature, Queued, Records, Scope, Services, tiles::grid::NEIGHBORS},
     frame::Expansion,
     handle::{Handle, Kind},
     os::heap::{self, collect_checked},
+    turn::Turn,
 };
 
 #[derive(Default)]
@@ -33,10 +31,12 @@ impl Feature for Volumes {
     type Uses<'a> = ();
 
     fn forget(scope: &mut Scope<'_, Self>, handle: Handle) {
-        let Some(Volume { chunks, cell, .. }) = scope.host.all.remove(handle) else { return };
+        let Some(Volume { chunks, cell, turns, .. }) = scope.host.all.remove(handle) else {
+            return;
+        };
         scope.host.edited.remove(&handle);
         for (side, other) in cell.into_iter().flat_map(|(_, links)| links).enumerate() {
-            scope.host.set_link(other, opposite(side), Handle::NULL);
+            scope.host.set_link(other, turns[side].way_back(side), Handle::NULL, Turn::NONE);
         }
         for (chunk, _) in chunks.into_values() {
             scope.services.destroy(chunk);
@@ -108,20 +108,22 @@ impl Volumes {
     }
 
     /// Links two cells' volumes both ways. Does nothing unless they are equally wide.
-    pub fn link(&mut self, volume: Handle, side: usize, other: Handle) {
+    pub fn link(&mut self, volume: Handle, side: usize, other: Handle, turn: Turn) {
         let width = |handle: Handle| self.all.0.get(&handle).and_then(Volume::side);
         if width(volume) == width(other) {
-            self.set_link(volume, side, other);
-            self.set_link(other, opposite(side), volume);
+            self.set_link(volume, side, other, turn);
+            self.set_link(other, turn.way_back(side), volume, turn.reversed());
         }
     }
 
-    fn set_link(&mut self, volume: Handle, side: usize, other: Handle) {
-        let Ok(Volume { chunks, edited, cell: Some((count, links)), .. }) = self.edit(volume)
+    fn set_link(&mut self, volume: Handle, side: usize, other: Handle, turn: Turn) {
+        let Ok(Volume { chunks, edited, cell: Some((count, links)), turns, .. }) =
+            self.edit(volume)
         else {
             return;
         };
         links[side] = other;
+        turns[side] = turn;
         // The chunks along that side need new meshes.
         let (dx, dz) = NEIGHBORS[side];
         let is_at_edge = |at: i32, step: i32| match step {
@@ -134,13 +136,21 @@ impl Volumes {
 
     /// Finds the volume that owns the chunk `at`, which may lie in a linked cell, and its position there.
     fn locate(&self, volume: Handle, at: IVec3) -> (Handle, [i32; 3]) {
-        let Some((count, links)) = self.all.0.get(&volume).and_then(|volume| volume.cell) else {
-            return (volume, at.into());
+        self.locate_turned(volume, at).0
+    }
+
+    /// Also gives the turn to that volume's axes.
+    fn locate_turned(&self, volume: Handle, at: IVec3) -> ((Handle, [i32; 3]), Turn) {
+        let Some(&Volume { cell: Some((count, links)), turns, .. }) = self.all.0.get(&volume)
+        else {
+            return ((volume, at.into()), Turn::NONE);
         };
         let cell_step = (at.x.div_euclid(count), at.z.div_euclid(count));
         let side = NEIGHBORS.iter().position(|&step| step == cell_step);
-        let owner = side.map_or(volume, |side| links[side]);
-        (owner, [at.x.rem_euclid(count), at.y, at.z.rem_euclid(count)])
+        let (owner, turn) = side.map_or((volume, Turn::NONE), |side| (links[side], turns[side]));
+        let [x, z] =
+            turn.place([at.x, at.z].map(|at| at.rem_euclid(count).into()), [count.into(); 2]);
+        ((owner, [x as i32, at.y, z as i32]), turn)
     }
 
     /// A chunk's resource, and the data that the resource should now have.
@@ -152,7 +162,10 @@ impl Volumes {
                 .map_or(Handle::NULL, |found| found.0)
         });
         let palette = self.all.0.get(&volume)?.palette.clone();
-        Some((*chunk, ChunkData { kinds: kinds.clone(), palette, around }))
+        let turns = std::array::from_fn(|index| {
+            self.locate_turned(volume, IVec3::from(at) + neighbor_offset(index)).1
+        });
+        Some((*chunk, ChunkData { kinds: kinds.clone(), palette, around, turns }))
     }
 }
 
@@ -197,6 +210,7 @@ impl Scope<'_, Volumes> {
                 kinds: kinds.clone(),
                 palette: volume.palette.clone(),
                 around: [Handle::NULL; 27],
+                turns: Default::default(),
             };
             *chunk =
                 self.services.create::<Chunks>(handle, &format!("chunk {at:?}"), Box::new(data))?;

@@ -17,6 +17,7 @@ use crate::{
     frame::Expansion,
     handle::Handle,
     os::heap,
+    turn::Turn,
 };
 
 const SIDE: i32 = mesher::SIDE as i32;
@@ -112,6 +113,9 @@ pub struct Volume {
     /// In a world's cell: the cell's width in chunks, and the adjacent volumes, in the
     /// order of [`crate::features::tiles::grid::NEIGHBORS`].
     pub cell: Option<(i32, [Handle; 8])>,
+    /// From its axes to those of each adjacent volume. Only the edges of a sphere turn.
+    #[serde(default)]
+    pub turns: [Turn; 8],
     /// In a world's cell: the chunks that have been written, as they were loaded. `None` is air.
     #[serde(default)]
     pub originals: BTreeMap<[i32; 3], Option<Bytes>>,

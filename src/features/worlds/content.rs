@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::{
     Pieces,
     bounds::{PropScale, TransformRange, union},
-    cells::{Cell, Heights, MAX_SAMPLES, TerrainMesh},
+    cells::{Cell, Heights, MAX_SAMPLES, TerrainMesh, Vertex},
+    site::Site,
+    terrain_meshes::vertex_bytes,
 };
 use crate::{
     bytes::Bytes,
@@ -16,7 +18,7 @@ use crate::{
     handle::{Handle, Kind},
     os::heap,
     pixels::convert::convert,
-    resources::{AttributeFormat, Format, MeshData, UNBOUNDED, files::Pictures},
+    resources::{Format, MeshData, UNBOUNDED, files::Pictures},
 };
 
 abi_enum!(HeightFormat {
@@ -99,15 +101,6 @@ pub enum PieceData {
 }
 
 impl PieceData {
-    fn of(TerrainMesh { vertices, indices }: &TerrainMesh) -> Result<Self> {
-        let attributes = [
-            ("a_position", AttributeFormat::Float3),
-            ("a_normal", AttributeFormat::Float3),
-            ("a_color", AttributeFormat::Unorm8x4),
-        ];
-        MeshData::of(&attributes, vertices, indices).map(Self::Mesh)
-    }
-
     fn bytes(&self) -> u64 {
         (match self {
             Self::Mesh(mesh) => mesh.bytes(),
@@ -125,6 +118,7 @@ pub(super) struct Piece {
     pub shader: Handle,
     pub texture: Handle,
     /// The least and the greatest corner, with X and Z in cells. Props reach as far as their mesh too.
+    /// For terrain, they are in the space of its mesh.
     pub bounds: [[f32; 3]; 2],
     /// Only props have these.
     #[serde(default, rename = "spread")]
@@ -173,11 +167,16 @@ pub struct Content {
     pub(super) loaded_map: Option<Map>,
     #[serde(skip)]
     pub(super) rim: TerrainMesh,
+    #[serde(skip)]
+    pub(super) site: Site,
+    /// In a world with far cells, the least and the greatest height.
+    #[serde(skip)]
+    pub(super) height_range: [f32; 2],
 }
 
 impl Content {
-    pub fn new(lod: u8, data: Bytes) -> Self {
-        Self { lod, data, ..Self::default() }
+    pub fn new(site: Site, lod: u8, data: Bytes) -> Self {
+        Self { site, lod, data, ..Self::default() }
     }
 
     fn add(&mut self, piece: Piece, piece_data: PieceData) -> Result<()> {
@@ -206,8 +205,11 @@ impl Content {
         };
         let heights = Heights::new(heights.shape.size, &values, thinning, splat)?;
         for patch in heights.patches() {
-            let bounds = patch.bounds().map(Into::into);
-            self.add(Piece { bounds, ..Piece::default() }, PieceData::of(&patch)?)?;
+            let (mesh, bounds) = self.site.patch_mesh(&patch, &heights)?;
+            self.add(
+                Piece { bounds: bounds.map(Into::into), ..Piece::default() },
+                PieceData::Mesh(mesh),
+            )?;
         }
         self.heights = Some(heights);
         Ok(())
@@ -230,11 +232,12 @@ impl Content {
     /// `radius` is how far a shader may take a vertex from its instance's origin, or 0.
     pub fn add_props(
         &mut self,
-        data: InstanceData,
+        mut data: InstanceData,
         [shader, texture]: [Handle; 2],
         radius: f32,
-        cell_size: f32,
     ) -> Result<()> {
+        let cell_size = self.site.space.cell_size;
+        self.site.bend_props(&mut data);
         let sway = if radius == 0.0 { cell_size / 4.0 } else { 0.0 };
         let Some(range) = TransformRange::of(&data, sway) else { return Ok(()) };
         let [low, high] = range.origins();
@@ -261,10 +264,11 @@ impl Content {
 
     /// How much GPU and CPU memory the cell takes, together.
     pub fn bytes(&self) -> u64 {
-        let terrain = self
-            .heights
-            .as_ref()
-            .map_or(0, |heights| heights.bytes() + 2 * heights.most_rim_bytes());
+        let terrain = self.heights.as_ref().map_or(0, |heights| {
+            let rims = [size_of::<Vertex>(), vertex_bytes(&self.site)]
+                .map(|bytes| heights.most_rim_bytes(bytes));
+            heights.bytes() + rims[0] + rims[1]
+        });
         self.piece_bytes + (terrain + self.data.len()) as u64
     }
 
@@ -300,30 +304,34 @@ impl Content {
         Ok(())
     }
 
-    /// Replaces the rim, and returns how many bytes went to the GPU.
+    /// Replaces the rim, and returns how many bytes went to the GPU. `coarse` is as for [`Site::rim_mesh`].
     pub(super) fn set_rim(
         &mut self,
         rim: TerrainMesh,
+        coarse: Option<TerrainMesh>,
         cell: Cell,
         pieces: &mut Pieces<'_>,
     ) -> Result<u64> {
+        let Some(heights) = &self.heights else { return Ok(0) };
+        if coarse.is_some() {
+            self.height_range = heights.range();
+        }
         if rim == self.rim {
             return Ok(0);
         }
         heap::check_room()?;
-        let bounds = rim.bounds().map(Into::into);
+        let (mesh, bounds) = self.site.rim_mesh(&rim, coarse, heights)?;
+        let bounds = bounds.map(Into::into);
         let bytes = match &mut self.rim_piece {
             // Most changes are of normals alone, and a write costs far less than a new mesh.
             Some(piece) if rim.indices == self.rim.indices => {
-                let vertices: &[u8] = bytemuck::cast_slice(&rim.vertices);
-                pieces.services.write_vertices(piece.visual, vertices)?;
+                pieces.services.write_vertices(piece.visual, &mesh.vertices)?;
                 piece.bounds = bounds;
-                vertices.len() as u64
+                mesh.vertices.len() as u64
             }
             old => {
-                let piece_data = PieceData::of(&rim)?;
-                let bytes = piece_data.bytes();
-                let visual = pieces.create(cell, piece_data)?;
+                let bytes = mesh.bytes() as u64;
+                let visual = pieces.create(cell, PieceData::Mesh(mesh))?;
                 let piece = Piece { visual, bounds, ..Piece::default() };
                 if let Some(old) = old.replace(piece) {
                     pieces.destroy(old.visual);

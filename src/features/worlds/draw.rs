@@ -1,16 +1,23 @@
 //! Expands a world's job into jobs of the pieces in view.
 
-use glam::{DVec3, Mat4, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Mat4, Vec3, Vec4};
 use smallvec::SmallVec;
 
-use super::{World, bounds::PropScale, cells::Cell, content::Piece, look::MAX_LAYERS};
+use super::{
+    Content, World,
+    bounds::PropScale,
+    cells::Cell,
+    content::Piece,
+    look::MAX_LAYERS,
+    terrain_view::{Placed, Viewpoint, to_mat4},
+};
 use crate::{
     abi::MAX_OBSERVERS,
     error::{Result, ensure, error},
     features::{Services, models::Models, voxels::Volumes},
-    frame::{Expansion, GroupMaterial, TextureUse, Value},
+    frame::{Expansion, GroupMaterial, Sight, TextureUse, Value},
     handle::{Handle, Kind},
-    resources::{Format, Names, Payload, TextureShape},
+    resources::{EMPTY_BOUNDS, Format, Names, Payload, TextureShape, UNBOUNDED},
     shader::{Source, UniformType},
     shading::BuiltIn,
 };
@@ -21,6 +28,8 @@ const LEAF_CELLS: i64 = 16;
 const WHITE: Handle = Handle::built_in(Kind::Texture, 3);
 const PLAIN_TERRAIN: Handle = Handle::built_in(Kind::Shader, 4);
 const TEXTURED_TERRAIN: Handle = Handle::built_in(Kind::Shader, 5);
+const PLAIN_BAKED_TERRAIN: Handle = Handle::built_in(Kind::Shader, 24);
+const TEXTURED_BAKED_TERRAIN: Handle = Handle::built_in(Kind::Shader, 25);
 const PROPS: Handle = Handle::built_in(Kind::Shader, 6);
 
 macro_rules! shader {
@@ -44,7 +53,7 @@ macro_rules! shader {
     };
 }
 
-pub const BUILT_INS: [BuiltIn; 4] = [
+pub const BUILT_INS: [BuiltIn; 6] = [
     (WHITE, "kakan's white", || {
         Ok(Payload::Texture {
             shape: TextureShape::flat((1, 1), Format::Rgba8),
@@ -57,6 +66,16 @@ pub const BUILT_INS: [BuiltIn; 4] = [
         "kakan's textured terrain",
         shader!("#define TERRAIN_TEXTURES\n", "terrain"),
     ),
+    (
+        PLAIN_BAKED_TERRAIN,
+        "kakan's round or far terrain",
+        shader!("#define TERRAIN_BAKED\n", "terrain"),
+    ),
+    (
+        TEXTURED_BAKED_TERRAIN,
+        "kakan's textured round or far terrain",
+        shader!("#define TERRAIN_BAKED\n#define TERRAIN_TEXTURES\n", "terrain"),
+    ),
     (PROPS, "kakan's props", shader!("#define MESH_OUTDOORS\n", "../../shading/mesh")),
 ];
 
@@ -66,6 +85,7 @@ pub struct Uniforms {
     fog_color: Handle,
     fog_range: Handle,
     cell_size: Handle,
+    terrain_view: Handle,
     layer_colors: Handle,
     layer_covers: Handle,
     layer_bumps: Handle,
@@ -84,6 +104,7 @@ impl Uniforms {
             fog_color: names.intern("u_fog_color")?,
             fog_range: names.intern("u_fog_range")?,
             cell_size: names.intern("u_world_cell_size")?,
+            terrain_view: names.intern("u_terrain_view")?,
             layer_colors: names.intern("u_layer_colors")?,
             layer_covers: names.intern("u_layer_covers")?,
             layer_bumps: names.intern("u_layer_bumps")?,
@@ -134,6 +155,58 @@ fn search(
     }
 }
 
+fn shift(step: Cell) -> Vec3 {
+    Vec3::new(step.0 as f32, 0.0, step.1 as f32)
+}
+
+/// The meshes of a cell's terrain that may be seen, each with its corners.
+fn terrain_in_sight<'a>(
+    content: &'a Content,
+    shift: Vec3,
+    sight: &'a Sight,
+) -> impl Iterator<Item = (Handle, [Vec3; 2])> + 'a {
+    let meshes = content.pieces().filter(|piece| piece.visual.kind() == Some(Kind::Mesh));
+    meshes
+        .map(move |piece| (piece.visual, piece.fixed_bounds().map(|corner| corner + shift)))
+        .filter(|each| sight.touches(each.1))
+}
+
+/// Where tiles, voxels and props go around an observer's origin.
+struct Placing<'a> {
+    scale: PropScale<'a>,
+    has_hosts_shader: bool,
+    /// For a sphere.
+    from_planet: Option<DAffine3>,
+}
+
+impl Placing<'_> {
+    fn matrix(&self, content: &Content, piece: &Piece, step: Cell) -> Mat4 {
+        let frame = match piece.visual.kind() {
+            Some(Kind::Instances) => content.site.bend.map(|bend| bend.frame),
+            _ => content.site.fitted_frame(),
+        };
+        match self.from_planet.zip(frame) {
+            Some((from_planet, frame)) => to_mat4(from_planet * frame),
+            None => Mat4::from_translation(shift(step) * self.scale.cell_size),
+        }
+    }
+
+    /// A box around the piece, with X and Z in cells.
+    fn corners(&self, content: &Content, piece: &Piece, step: Cell) -> [Vec3; 2] {
+        let corners = piece.reach(&self.scale, self.has_hosts_shader);
+        if self.from_planet.is_none() || corners == UNBOUNDED || corners == EMPTY_BOUNDS {
+            return corners.map(|corner| corner + shift(step));
+        }
+        let cell = Vec3::new(self.scale.cell_size, 1.0, self.scale.cell_size);
+        let matrix = self.matrix(content, piece, step);
+        (0..8).fold(EMPTY_BOUNDS, |all, bits| {
+            let is_high = glam::BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
+            let corner = Vec3::select(is_high, corners[1], corners[0]) * cell;
+            super::bounds::union(all, [matrix.transform_point3(corner) / cell; 2])
+        })
+    }
+}
+
 impl World {
     /// Adds the pieces that are in view.
     pub fn draw(
@@ -157,44 +230,37 @@ impl World {
         let observer = observer.ok_or_else(|| {
             error!(InvalidValue, "it has no observer {index}; call kakan_world_observe first")
         })?;
-        let origin = observer.place.cell;
+        let view = Viewpoint::new(self, observer.place);
         let in_cells = transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
         let Some(sight) = &job.sight(in_cells) else { return Ok(()) };
-        job.set_origin(DVec3::new(origin.0 as f64, 0.0, origin.1 as f64) * f64::from(size))?;
-        let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
-        let scale = PropScale { services, models, cell_size: size };
-        let has_hosts_shader = job.has_hosts_shader()?;
-        let corners = |piece: &Piece, step: Cell| {
-            piece.reach(&scale, has_hosts_shader).map(|corner| corner + shift(step))
+        if view.site.bend.is_none() {
+            let origin = observer.place.cell;
+            job.set_origin(DVec3::new(origin.0 as f64, 0.0, origin.1 as f64) * f64::from(size))?;
+        }
+        let placing = Placing {
+            scale: PropScale { services, models, cell_size: size },
+            has_hosts_shader: job.has_hosts_shader()?,
+            from_planet: view.site.bend.map(|bend| bend.frame.inverse()),
         };
-        let [low, high] = self.extent.bounds(&scale);
-        let is_any_seen =
-            |[first, last]: [Cell; 2]| sight.touches([low + shift(first), high + shift(last)]);
-
-        // One more than the rings, for what hysteresis keeps.
-        let reach = self.residency.rules().radius() + 1;
-        self.visible.clear();
-        search([Cell(-reach, -reach), Cell(reach, reach)], &is_any_seen, &mut |step| {
-            let cell = self.residency.space.step(origin, step);
-            let Some(content) = self.resident.get(&cell) else { return };
-            if content.pieces().any(|piece| sight.touches(corners(piece, step))) {
-                self.visible.push((step, cell));
-            }
-        });
-        // Front to back, since the nearest cells hide the most.
-        self.visible.sort_unstable_by_key(|&(step, _)| (step.0 * step.0 + step.1 * step.1, step));
+        self.find_visible(observer.place.cell, &placing, sight);
+        let terrain_matrix = transform * view.matrix();
+        let Some(terrain_sight) = &job.sight(terrain_matrix) else { return Ok(()) };
+        self.find_terrain(&view, terrain_sight);
+        let placing = &placing;
         let pieces = |kind: Kind| {
             let contents = self.visible.iter().map(|&(step, cell)| (step, &self.resident[&cell]));
             contents.flat_map(move |(step, content)| {
                 let of_kind =
                     content.pieces().filter(move |piece| piece.visual.kind() == Some(kind));
-                let placed = of_kind.map(move |piece| (step, content, piece, corners(piece, step)));
+                let placed = of_kind.map(move |piece| {
+                    (step, content, piece, placing.corners(content, piece, step))
+                });
                 placed.filter(|each| sight.touches(each.3))
             })
         };
-        let corner = |step: Cell| Mat4::from_translation(shift(step) * size);
 
-        let sun = [self.look.sun()];
+        let to_origin = view.site.space.axes(observer.place.cell).transpose().as_mat3();
+        let sun = [(to_origin * self.look.sun().truncate()).extend(0.0)];
         let fog_color = [Vec3::from(self.look.fog_color).extend(1.0)];
         let fog_range = [self.look.fog_range()];
         let defaults = [
@@ -207,39 +273,132 @@ impl World {
                 let across = size / content.tile_count.0 as f32;
                 let down = size / content.tile_count.1 as f32;
                 let scale = Mat4::from_scale(Vec3::new(across, across, down));
-                job.add_within(piece.visual, transform * (corner(step) * scale), sight, corners)?;
+                let placed = placing.matrix(content, piece, step) * scale;
+                job.add_within(piece.visual, transform * placed, sight, corners)?;
             }
-            for (step, _, piece, corners) in pieces(Kind::Instances) {
+            for (step, content, piece, corners) in pieces(Kind::Instances) {
                 let mut material = names.material_of(piece);
                 if piece.transform_range.is_some_and(|range| range.mesh.kind() == Some(Kind::Model))
                 {
                     material.shader = piece.shader;
                 }
                 job.with_material(&material, |job| {
-                    job.add_within(piece.visual, transform * corner(step), sight, corners)
+                    job.add_within(
+                        piece.visual,
+                        transform * placing.matrix(content, piece, step),
+                        sight,
+                        corners,
+                    )
                 })?;
             }
             for (step, content, piece, _) in pieces(Kind::Voxels) {
                 let scale = Mat4::from_scale(Vec3::splat(size / content.voxel_count as f32));
                 let volume = volumes.all.get(piece.visual)?;
                 job.with_material(&names.material_of(piece), |job| {
-                    job.add_group(piece.visual, transform * corner(step) * scale, |job| {
-                        volume.draw(job)
-                    })
+                    job.add_group(
+                        piece.visual,
+                        transform * placing.matrix(content, piece, step) * scale,
+                        |job| volume.draw(job),
+                    )
                 })?;
             }
             self.with_terrain_material(job, names, services, |job| {
-                job.share_transform(in_cells)?;
-                pieces(Kind::Mesh).try_for_each(|(step, _, piece, corners)| {
-                    job.add_within(
-                        piece.visual,
-                        Mat4::from_translation(shift(step)),
-                        sight,
-                        corners,
-                    )
-                })
+                job.share_transform(terrain_matrix)?;
+                self.add_terrain(job, &view, terrain_sight, names)
             })
         })
+    }
+
+    fn has_baked_terrain(&self) -> bool {
+        self.residency.space.sphere_cells > 0 || self.residency.space.far_levels > 0
+    }
+
+    /// Lists the resident cells that may be seen. On a sphere, a cell's step is only for the order.
+    fn find_visible(&mut self, origin: Cell, placing: &Placing<'_>, sight: &Sight) {
+        self.visible.clear();
+        if placing.from_planet.is_some() {
+            for (&cell, content) in &self.resident {
+                if let Some(piece) =
+                    content.pieces().find(|piece| piece.visual.kind() != Some(Kind::Mesh))
+                {
+                    let corner =
+                        placing.matrix(content, piece, Cell(0, 0)).w_axis / placing.scale.cell_size;
+                    self.visible
+                        .push((Cell(corner.x.round() as i64, corner.z.round() as i64), cell));
+                }
+            }
+        } else {
+            let [low, high] = self.extent.bounds(&placing.scale);
+            let is_any_seen =
+                |[first, last]: [Cell; 2]| sight.touches([low + shift(first), high + shift(last)]);
+            // One more than the rings, for what hysteresis keeps.
+            let reach = self.residency.rules().radius() + 1;
+            search([Cell(-reach, -reach), Cell(reach, reach)], &is_any_seen, &mut |step| {
+                let cell = self.residency.space.step(origin, step);
+                let Some(content) = self.resident.get(&cell) else { return };
+                if content
+                    .pieces()
+                    .any(|piece| sight.touches(placing.corners(content, piece, step)))
+                {
+                    self.visible.push((step, cell));
+                }
+            });
+        }
+        // Front to back, since the nearest cells hide the most.
+        self.visible
+            .sort_unstable_by_key(|&(step, cell)| (step.0 * step.0 + step.1 * step.1, step, cell));
+    }
+
+    /// Lists the cells whose terrain may be seen: level by level, and front to back.
+    fn find_terrain(&mut self, view: &Viewpoint, sight: &Sight) {
+        let mut terrain = std::mem::take(&mut self.terrain);
+        terrain.clear();
+        if self.has_baked_terrain() {
+            self.choose_terrain(view, &mut |content, placed| {
+                if terrain_in_sight(content, placed.shift, sight).next().is_some() {
+                    terrain.push(placed);
+                }
+            });
+            terrain.sort_unstable_by_key(|each| {
+                (each.level, each.shift.length_squared().to_bits(), each.cell)
+            });
+        } else {
+            terrain.extend(self.visible.iter().map(|&(step, cell)| Placed {
+                level: 0,
+                cell,
+                shift: shift(step),
+            }));
+        }
+        self.terrain = terrain;
+    }
+
+    fn add_terrain(
+        &self,
+        job: &mut Expansion<'_>,
+        view: &Viewpoint,
+        sight: &Sight,
+        names: &Uniforms,
+    ) -> Result<()> {
+        for level in self.terrain.chunk_by(|a, b| a.level == b.level) {
+            let add = |job: &mut Expansion<'_>| {
+                for &Placed { level, cell, shift } in level {
+                    for (mesh, corners) in
+                        terrain_in_sight(&self.level(level).resident[&cell], shift, sight)
+                    {
+                        job.add_within(mesh, Mat4::from_translation(shift), sight, corners)?;
+                    }
+                }
+                Ok(())
+            };
+            if self.has_baked_terrain() {
+                let values = view.uniforms(self, level[0].level);
+                let fixed = Some((names.terrain_view, vectors(&values)));
+                job.with_material(&GroupMaterial { fixed, ..Default::default() }, add)?;
+            } else {
+                add(job)?;
+            }
+        }
+        Ok(())
     }
 
     fn with_terrain_material<'a>(
@@ -281,7 +440,12 @@ impl World {
             (names.layer_covers, vectors(&covers)),
             (names.layer_bumps, vectors(&bumps)),
         ]);
-        let shader = if has_textures { TEXTURED_TERRAIN } else { PLAIN_TERRAIN };
+        let shader = match (self.has_baked_terrain(), has_textures) {
+            (false, false) => PLAIN_TERRAIN,
+            (false, true) => TEXTURED_TERRAIN,
+            (true, false) => PLAIN_BAKED_TERRAIN,
+            (true, true) => TEXTURED_BAKED_TERRAIN,
+        };
         // The lit material's shader would take the weights of the layers for a colour.
         let is_matte = !job.set_aside_lit_material()? && !job.has_hosts_shader()?;
         let fixed = is_matte.then_some((names.material, vectors(&[Vec4::Y])));

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Content, HeightCoding,
+    Content, HeightCoding, Site,
     cells::{Cell, Request},
 };
 use crate::{
@@ -89,11 +89,13 @@ impl Folder {
     /// Finds the level's own file, or else the cell's. Also returns by how many levels that file is too fine.
     fn find(
         &self,
-        Request { cell: Cell(column, row), lod, .. }: Request,
+        Request { cell, lod, level, .. }: Request,
         endings: &[&str],
     ) -> Result<Option<(PathBuf, u8)>> {
+        let Cell(column, row) = cell.first_within(level);
+        let span = if level == 0 { String::new() } else { format!("_span{}", 1 << level) };
         for (stem, thinning) in
-            [(format!("{column}_{row}_lod{lod}"), 0), (format!("{column}_{row}"), lod)]
+            [(format!("{column}_{row}{span}_lod{lod}"), 0), (format!("{column}_{row}{span}"), lod)]
         {
             for ending in
                 endings.iter().flat_map(|ending| [ending.to_string(), ending.to_uppercase()])
@@ -112,8 +114,8 @@ impl Folder {
 
     /// `None` if the cell has no file. An error names the file without the folder, because it becomes
     /// an event, and a snapshot that a player sends may hold that.
-    pub fn load(&self, request: Request) -> Result<Option<Content>> {
-        self.read(request).map_err(|error| {
+    pub fn load(&self, request: Request, site: Site) -> Result<Option<Content>> {
+        self.read(request, site).map_err(|error| {
             // Messages quote their paths, with escapes.
             let quoted = format!("{:?}", self.path.join(""));
             let message = error.message().replace(&quoted[..quoted.len() - 1], "\"");
@@ -121,10 +123,14 @@ impl Folder {
         })
     }
 
-    fn read(&self, request: Request) -> Result<Option<Content>> {
+    fn read(&self, request: Request, site: Site) -> Result<Option<Content>> {
         let heights = self.find(request, &["png", "dds"])?;
-        let tiles = self.find(request, &["tmx", "tmj", "json"])?;
-        let data = match self.find(request, &["bin"])? {
+        // A far cell is terrain alone.
+        let find_near = |endings: &[&str]| {
+            if request.level == 0 { self.find(request, endings) } else { Ok(None) }
+        };
+        let tiles = find_near(&["tmx", "tmj", "json"])?;
+        let data = match find_near(&["bin"])? {
             Some((path, _)) => Some(file::read(&path, MAX_BYTES)?),
             None => None,
         };
@@ -133,7 +139,7 @@ impl Folder {
             ensure!(self.path.is_dir(), File, "the loader's folder is not there");
             return Ok(None);
         }
-        let mut content = Content::new(request.lod, data.unwrap_or_default().into());
+        let mut content = Content::new(site, request.lod, data.unwrap_or_default().into());
         if let Some((path, thinning)) = heights {
             let splat = match self.find(request, &["splat.png", "splat.dds"])? {
                 Some((path, _)) => Some(load_picture(&path)?),

@@ -6,9 +6,11 @@ use std::{
     time::Duration,
 };
 
+use glam::{DAffine3, DQuat, DVec3};
+
 use super::{
     Content, Look, Pieces, World,
-    cells::{Cell, OBSERVER_SLOTS, Observer, Place, Progress, Request},
+    cells::{Cell, OBSERVER_SLOTS, Observer, Place, Progress, Request, Space},
     draw::{BUILT_INS, Uniforms},
     loaders::{LoaderThreads, Loading},
 };
@@ -42,7 +44,7 @@ impl HostedWorld {
     fn is_stalled(&self) -> bool {
         self.world.loader.is_some()
             && self.loader_threads.loader.is_none()
-            && self.world.residency.has_requests()
+            && self.world.has_requests()
     }
 }
 
@@ -92,7 +94,7 @@ impl Feature for Worlds {
 
     fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {
         Ok((collect_checked(
-            scope.host.all.0.iter().map(|(handle, each)| (*handle, each.world.clone())),
+            scope.host.all.0.iter().flat_map(|(handle, each)| each.world.saved(*handle)),
         )?,))
     }
 
@@ -103,7 +105,7 @@ impl Feature for Worlds {
     }
 
     fn restore(scope: &mut Scope<'_, Self>, (worlds,): Self::Saved) -> Result<()> {
-        for (handle, world) in worlds {
+        for (handle, world) in super::far::gather(worlds)? {
             world.check_restored()?;
             scope.add_world(handle, world)?;
         }
@@ -159,7 +161,7 @@ impl Scope<'_, Worlds> {
         let mut pieces = Pieces { world, instances, tiles, volumes, services: self.services };
         let result = work(&mut hosted.world, &mut pieces)
             .and_then(|result| hosted.world.apply_plan(&mut pieces).map(|()| result));
-        if hosted.world.residency.take_should_wake() {
+        if hosted.world.take_should_wake() {
             self.services.wake_waiters();
         }
         if hosted.world.has_uploads() || (hosted.is_stalled() && !hosted.has_warned_of_loader) {
@@ -261,46 +263,40 @@ impl dyn Access<Worlds> + '_ {
         index: u32,
         observer: Option<Observer>,
     ) -> Result<Option<Place>> {
-        self.with_world(handle, |World { residency, .. }, pieces| {
+        self.with_world(handle, |world, pieces| {
             let most = abi::MAX_OBSERVERS;
             ensure!(index < most, Limit, "observer is {index}, but there can be only {most}");
             let Some(Observer { place: given, velocity }) = observer else {
-                return residency.observe(index as usize, None).map(|()| None);
+                return world.observe(index as usize, None).map(|()| None);
             };
             ensure!(
                 velocity.iter().all(|speed| speed.is_finite()),
                 InvalidValue,
                 "velocity is {velocity:?}"
             );
-            let (place, carry) = residency.space.rebase(given)?;
-            let old = residency.observer(index as usize);
-            residency.observe(index as usize, Some(Observer { place, velocity }))?;
-            if let Some(old) = old {
-                // Going once round a world that wraps is a shift too, though it ends in the same cell.
-                let jump = residency.space.between(old.place.cell, given.cell);
-                let shift = Cell(jump.0.wrapping_add(carry.0), jump.1.wrapping_add(carry.1));
-                if shift != Cell(0, 0) {
-                    let event = Event::new(abi::EVENT_ORIGIN_SHIFTED, handle, String::new());
-                    pieces.services.raise(Event {
-                        cell: [place.cell.0, place.cell.1],
-                        shift: [shift.0, shift.1],
-                        number: index.into(),
-                        ..event
-                    });
-                }
+            let space = world.residency.space;
+            let (place, carry) = space.rebase(given)?;
+            let velocity = (space.rotation(given.cell, place.cell) * DVec3::from(velocity)).into();
+            let old = world.residency.observer(index as usize);
+            world.observe(index as usize, Some(Observer { place, velocity }))?;
+            if let Some(event) = old
+                .and_then(|old| origin_event(space, old.place.cell, given.cell, carry, place.cell))
+            {
+                pieces.services.raise(Event { visual: handle, number: index.into(), ..event });
             }
-            if residency.observer(PREFETCH).is_some_and(|goal| goal.place.cell == place.cell) {
-                residency.observe(PREFETCH, None)?;
+            if world.residency.observer(PREFETCH).is_some_and(|goal| goal.place.cell == place.cell)
+            {
+                world.observe(PREFETCH, None)?;
             }
             Ok(Some(place))
         })
     }
 
     pub fn prefetch(&self, world: Handle, place: Option<Place>) -> Result<()> {
-        self.with_world(world, |World { residency, .. }, _| {
-            let Some(place) = place else { return residency.observe(PREFETCH, None) };
-            let (place, _) = residency.space.rebase(place)?;
-            residency.observe(PREFETCH, Some(Observer { place, velocity: [0.0; 3] }))
+        self.with_world(world, |world, _| {
+            let Some(place) = place else { return world.observe(PREFETCH, None) };
+            let (place, _) = world.residency.space.rebase(place)?;
+            world.observe(PREFETCH, Some(Observer { place, velocity: [0.0; 3] }))
         })
     }
 
@@ -311,7 +307,7 @@ impl dyn Access<Worlds> + '_ {
             if hosted.loader_threads.loader.is_none() {
                 hosted.world.loader = None;
             }
-            match hosted.world.residency.take(clock::seconds()) {
+            match hosted.world.take_request(clock::seconds()) {
                 Ok(request) => Ok(Step::Done(request)),
                 Err(due) => scope.services.check_may_wait().map(|()| Step::Wait(due)),
             }
@@ -348,7 +344,7 @@ impl dyn Access<Worlds> + '_ {
         let mut centre = Cell::default();
         let count = |scope: &Scope<'_, Worlds>, centre: Cell| -> Result<_> {
             let world = &scope.host.all.get(handle)?.world;
-            Ok((world.residency.progress(centre), world.totals()))
+            Ok((world.progress(centre), world.totals()))
         };
         let counts = self.wait_for(timeout, |scope| {
             // A host that polls with no submit in between would wait for ever, so a second poll uploads.
@@ -365,7 +361,7 @@ impl dyn Access<Worlds> + '_ {
             scope.warn_if_stalled(handle)?;
             let hosted = scope.host.all.get_mut(handle)?;
             if will_wait {
-                pending = hosted.world.residency.find_pending(centre, pending);
+                pending = hosted.world.find_pending(centre, pending);
             }
             if pending.is_none() {
                 return count(scope, centre).map(Step::Done);
@@ -380,6 +376,30 @@ impl dyn Access<Worlds> + '_ {
             None => self.with(|scope| count(scope, centre)),
         }
     }
+}
+
+/// Says how the origin has moved from the cell `old` to `new`, if it has. The host gave a place in `given`, and
+/// rebasing that took the step `carry`.
+fn origin_event(space: Space, old: Cell, given: Cell, carry: Cell, new: Cell) -> Option<Event> {
+    let (shift, motion) = match space.sphere() {
+        Some(sphere) => {
+            (new != old).then(|| (Cell(0, 0), sphere.frame(new).inverse() * sphere.frame(old)))?
+        }
+        None => {
+            // Going once round a world that wraps is a shift too, though it ends in the same cell.
+            let jump = space.between(old, given);
+            let shift = Cell(jump.0.wrapping_add(carry.0), jump.1.wrapping_add(carry.1));
+            let way = DVec3::new(shift.0 as f64, 0.0, shift.1 as f64) * f64::from(space.cell_size);
+            (shift != Cell(0, 0)).then(|| (shift, DAffine3::from_translation(DVec3::ZERO - way)))?
+        }
+    };
+    Some(Event {
+        cell: [new.0, new.1],
+        shift: [shift.0, shift.1],
+        rotation: DQuat::from_mat3(&motion.matrix3).as_quat().into(),
+        offset: motion.translation.into(),
+        ..Event::new(abi::EVENT_ORIGIN_SHIFTED, Handle::NULL, String::new())
+    })
 }
 
 /// The cell of a place, or else of the first observer.

@@ -82,13 +82,18 @@ impl Loading {
     }
 }
 
-pub fn to_abi_request(world: Handle, Request { ticket, cell, lod }: Request) -> abi::CellRequest {
+pub fn to_abi_request(
+    world: Handle,
+    Request { ticket, cell, lod, level }: Request,
+) -> abi::CellRequest {
     abi::CellRequest {
         struct_size: size_of::<abi::CellRequest>() as u32,
         lod: lod.into(),
         world: abi::World { id: world.0 },
         ticket,
-        cell: cell.into(),
+        cell: cell.first_within(level).into(),
+        span: 1 << level,
+        padding: 0,
     }
 }
 
@@ -115,7 +120,7 @@ impl dyn Access<Worlds> + '_ {
     pub fn set_loader(&self, world: Handle, loader: Option<(Loader, SavedLoader)>) -> Result<()> {
         self.replace_loader(world, None)?;
         self.with_world(world, |world, _| {
-            world.residency.cancel_requests();
+            world.cancel_requests();
             Ok(())
         })?;
         // Another thread may have set a loader meanwhile, whose threads must end too.
@@ -221,22 +226,22 @@ impl dyn Access<Worlds> + '_ {
             if now < loading.paused_until {
                 return Ok(Step::Wait(Some(loading.paused_until)));
             }
-            match hosted.world.residency.take(now) {
+            match hosted.world.take_request(now) {
                 Ok(request) => {
                     loading.running_loads += 1;
-                    Ok(Step::Done(Some(request)))
+                    Ok(Step::Done(hosted.world.site_if_wanted(request).map(|site| (request, site))))
                 }
                 Err(due) => Ok(Step::Wait(due)),
             }
         })?;
-        let Some(request) = taken.flatten() else { return Ok(false) };
+        let Some((request, site)) = taken.flatten() else { return Ok(false) };
         let loaded = match &loader.source {
             CellSource::Callback(callback) => {
                 callback.call_with_host_floats(&to_abi_request(world, request));
                 // If the callback has answered, the request is no longer wanted and this error is ignored.
                 Err(error!(InvalidValue, "the loader returned without calling kakan_cell_answer"))
             }
-            CellSource::Folder(folder) => catch_decoder_panic(|| folder.load(request)),
+            CellSource::Folder(folder) => catch_decoder_panic(|| folder.load(request, site)),
         };
         _ = self.answer(world, request, loaded);
         self.with(|scope| {

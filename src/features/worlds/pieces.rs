@@ -8,6 +8,7 @@ use crate::{
     features::{Scope, Services, instances::InstanceSets, tiles::TileMaps, voxels::Volumes},
     handle::{Handle, Kind},
     resources::Payload,
+    turn::Turn,
 };
 
 /// The other features and the context's services, as one world uses them.
@@ -51,10 +52,11 @@ impl Pieces<'_> {
     }
 
     /// Links two tile maps or two voxel volumes, unless they do not fit. A null `other` unlinks a map.
-    pub fn link(&mut self, piece: Handle, side: usize, other: Handle) {
+    /// `turn` leads from the piece's axes to the other's.
+    pub fn link(&mut self, piece: Handle, side: usize, other: Handle, turn: Turn) {
         match piece.kind() {
-            Some(Kind::Voxels) => self.volumes.link(piece, side, other),
-            _ => _ = self.tile_maps().link(piece, side, other),
+            Some(Kind::Voxels) => self.volumes.link(piece, side, other, turn),
+            _ => _ = self.tile_maps().link_turned(piece, side, other, turn),
         }
     }
 

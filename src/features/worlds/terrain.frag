@@ -8,6 +8,8 @@
 #ifdef KAKAN_LIGHT
 uniform vec4 u_material; // the metalness, the roughness and the subsurface
 varying vec3 v_place;
+#elif defined(TERRAIN_BAKED)
+varying vec4 v_up;
 #endif
 uniform vec4 u_layer_colors[4]; // and how often the textures repeat
 uniform vec4 u_layer_covers[4]; // how much it covers: by height, by slope, and in any case
@@ -60,6 +62,12 @@ void main() {
     surface.subsurface = amounts.z;
     gl_FragColor = vec4(kakan_shade(surface), v_tint.a);
 #else
-    gl_FragColor = vec4(mix(color * kakan_matte(outdoor_light(), normal), u_fog_color.rgb, v_normal.w), v_tint.a);
+    kakan_Daylight light = outdoor_light();
+#ifdef TERRAIN_BAKED
+    // On a sphere the sky is above each point, and the sun sets behind the planet.
+    light.up = v_up.xyz;
+    light.sun_color *= mix(1.0, smoothstep(-0.1, 0.05, dot(v_up.xyz, light.sun)), v_up.w);
+#endif
+    gl_FragColor = vec4(mix(color * kakan_matte(light, normal), u_fog_color.rgb, v_normal.w), v_tint.a);
 #endif
 }

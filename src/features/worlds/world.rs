@@ -19,18 +19,17 @@ use super::{
     edits::Edits,
     folder::SavedLoader,
     links::{End, Links},
+    site::{SeenHeights, Site},
 };
 use crate::{
     abi,
     error::{Error, Result, ensure, error},
     fallible::try_collect,
-    features::tiles::{
-        Style,
-        grid::{NEIGHBORS, opposite},
-    },
+    features::tiles::{Style, grid::NEIGHBORS},
     handle::{Handle, Kind},
     os::heap,
     peak::shrink_map,
+    turn::Turn,
 };
 
 /// A burst of loads is spread out: each frame uploads at most one in this many of the waiting cells.
@@ -54,6 +53,15 @@ pub struct World {
     /// The resident cells, by their tile maps.
     #[serde(skip)]
     cells_of_maps: FxHashMap<Handle, Cell>,
+    /// Its levels of far cells, the finest first. Each is a world of terrain alone, and is saved as one.
+    #[serde(skip)]
+    pub(super) far: Vec<World>,
+    /// The level whose request is taken next.
+    #[serde(skip)]
+    pub(super) next_level: usize,
+    /// The terrain in view.
+    #[serde(skip)]
+    pub(super) terrain: Vec<super::terrain_view::Placed>,
     /// `None` if the host's own threads take the requests.
     #[serde(default)]
     pub loader: Option<SavedLoader>,
@@ -91,7 +99,8 @@ fn discard(content: Option<Content>, pieces: &mut Pieces<'_>) {
 
 impl World {
     pub fn new(residency: Residency, look: Look) -> Self {
-        Self { residency, look, ..Self::default() }
+        let far = super::far::levels_of(&residency);
+        Self { residency, look, far, ..Self::default() }
     }
 
     /// Checks a world out of a snapshot. [`World::resume`] must follow.
@@ -102,12 +111,24 @@ impl World {
         let is_canonical = |cell: &Cell| self.residency.space.canonical(*cell) == *cell;
         ensure!(self.resident.keys().all(is_canonical), OutOfRange, "a cell is outside the world");
         self.edits.values().try_for_each(Edits::check)?;
+        self.check_far_cells()?;
         self.loader.as_ref().map_or(Ok(()), SavedLoader::check)
     }
 
     /// Works out what a snapshot leaves out. [`World::apply_plan`] must follow.
     pub fn resume(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
+        self.far.iter_mut().try_for_each(|level| level.resume(pieces))?;
         self.residency.make_room()?;
+        let space = self.residency.space;
+        for (&cell, content) in self.resident.iter_mut().chain(&mut self.arrived) {
+            content.site = Site::new(space, cell);
+        }
+        // Tile maps do not save their links across the edges of a sphere.
+        if space.sphere().is_some() {
+            for cell in try_collect(self.resident.keys().map(|&cell| Ok(cell)))? {
+                self.link_sides(cell, pieces, |turn| turn != Turn::NONE);
+            }
+        }
         for (&cell, content) in &mut self.resident {
             heap::check_room()?;
             content.share_loaded_map(pieces)?;
@@ -127,12 +148,16 @@ impl World {
 
     /// Whether [`World::upload`] has anything to do.
     pub fn has_uploads(&self) -> bool {
-        !self.arrived.is_empty() || !self.stale_rims.is_empty() || self.uploaded_bytes > 0
+        self.levels().any(|each| {
+            !each.arrived.is_empty() || !each.stale_rims.is_empty() || each.uploaded_bytes > 0
+        })
     }
 
     /// The resources that the world has created for its cells.
     pub fn pieces(&self) -> impl Iterator<Item = Handle> {
-        self.resident.values().chain(self.arrived.values()).flat_map(Content::handles)
+        self.levels()
+            .flat_map(|each| each.resident.values().chain(each.arrived.values()))
+            .flat_map(Content::handles)
     }
 
     pub fn content(&self, cell: Cell) -> Option<&Content> {
@@ -141,7 +166,8 @@ impl World {
 
     /// How many cells are resident, and their bytes.
     pub fn totals(&self) -> (usize, u64) {
-        (self.resident.len(), self.resident_bytes)
+        let bytes = self.levels().fold(0, |sum: u64, each| sum.wrapping_add(each.resident_bytes));
+        (self.levels().map(|each| each.resident.len()).sum(), bytes)
     }
 
     /// The height and the normal of the terrain at a rebased place.
@@ -150,11 +176,12 @@ impl World {
         let space = self.residency.space;
         let vertex =
             content.heights.as_ref()?.ground(&content.rim, space.in_cells(place.local).as_vec2());
-        Some((vertex.position.y, (vertex.normal / space.cell_size).with_y(1.0).normalize()))
+        Some((vertex.position.y, content.site.normal(&vertex)))
     }
 
     /// Unloads what is no longer wanted. Call this after any change of the residency.
     pub fn apply_plan(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
+        self.far.iter_mut().try_for_each(|level| level.apply_plan(pieces))?;
         self.residency.plan(|cell, is_unloaded| {
             discard(self.arrived.remove(&cell), pieces);
             if is_unloaded {
@@ -194,26 +221,34 @@ impl World {
             }
             self.resident_bytes = self.resident_bytes.wrapping_sub(content.bytes());
             discard(Some(content), pieces);
-            pieces.report(abi::EVENT_CELL_UNLOADED, cell, lod);
+            self.report(abi::EVENT_CELL_UNLOADED, cell, lod, pieces);
             self.mark_rims_stale(cell);
         }
     }
 
     fn mark_rims_stale(&mut self, cell: Cell) {
-        for each in self.neighbors(cell).into_iter().chain([cell]) {
+        for each in self.with_neighbors(cell) {
             if self.resident.get(&each).is_some_and(|content| content.heights.is_some()) {
                 self.stale_rims.insert(each);
             }
         }
     }
 
-    fn neighbors(&self, cell: Cell) -> [Cell; 8] {
-        NEIGHBORS.map(|(x, y)| self.residency.space.step(cell, Cell(x.into(), y.into())))
+    /// In the order of [`NEIGHBORS`], each with the turn to its axes.
+    fn neighbors(&self, cell: Cell) -> [Option<(Cell, Turn)>; 8] {
+        NEIGHBORS.map(|(x, y)| self.residency.space.neighbor(cell, Cell(x.into(), y.into())))
+    }
+
+    fn with_neighbors(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
+        self.neighbors(cell).into_iter().flatten().map(|(neighbor, _)| neighbor).chain([cell])
     }
 
     pub fn reload(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
         self.residency.reload(cell);
         discard(self.arrived.remove(&cell), pieces);
+        for level in &mut self.far {
+            level.reload(cell.at_level(level.residency.space.level), pieces);
+        }
     }
 
     /// Forgets the edits of one cell or of all, and puts resident cells back as they were loaded.
@@ -237,7 +272,7 @@ impl World {
         for side in 0..NEIGHBORS.len() {
             let Some(other) = self.links.forget(End::Cell(cell), side) else { continue };
             if let Some(map) = self.map_at(End::Cell(cell)) {
-                pieces.link(map, side, Handle::NULL);
+                pieces.link(map, side, Handle::NULL, Turn::NONE);
             }
             self.link(cell, pieces);
             if let Some(End::Cell(other)) = other {
@@ -278,13 +313,19 @@ impl World {
         now: f64,
         pieces: &mut Pieces<'_>,
     ) -> bool {
+        if let Some(level) = self.far_index(request) {
+            return self
+                .far
+                .get_mut(level)
+                .is_some_and(|far| far.answer(Request { lod: 0, ..request }, loaded, now, pieces));
+        }
         if !self.residency.is_wanted(request) {
             return false;
         }
         let answer = match self.receive(request.cell, loaded) {
             Ok(answer) => answer,
             Err(error) => {
-                pieces.report_failure(request.cell, request.lod, error);
+                self.report_failure(request.cell, request.lod, error, pieces);
                 Answer::Failed
             }
         };
@@ -306,6 +347,22 @@ impl World {
     /// Sends what has arrived to the GPU, the most urgent first: one frame's worth, or all of it.
     /// A cell that there is no room for fails, and is requested again later.
     pub fn upload(&mut self, is_all: bool, now: f64, pieces: &mut Pieces<'_>) -> Result<()> {
+        let mut spent = self.upload_own(0, is_all, now, pieces)?;
+        for level in self.far.iter_mut().rev() {
+            spent = level.upload_own(spent, is_all, now, pieces)?;
+        }
+        Ok(())
+    }
+
+    /// Takes and gives how much of the frame's budget is spent.
+    fn upload_own(
+        &mut self,
+        spent: u64,
+        is_all: bool,
+        now: f64,
+        pieces: &mut Pieces<'_>,
+    ) -> Result<u64> {
+        self.uploaded_bytes += spent;
         // A small cell costs more in calls than in bytes, so a burst of them is spread too.
         let cells = if is_all { usize::MAX } else { self.arrived.len().div_ceil(BURST_FRAMES) };
         for _ in 0..cells {
@@ -315,14 +372,19 @@ impl World {
                 Ok(false) => break,
                 Err(error) => {
                     let content = self.arrived.remove(&cell);
-                    pieces.report_failure(cell, content.as_ref().map_or(0, |each| each.lod), error);
+                    self.report_failure(
+                        cell,
+                        content.as_ref().map_or(0, |each| each.lod),
+                        error,
+                        pieces,
+                    );
                     discard(content, pieces);
                     self.residency.fail(cell, now);
                 }
             }
         }
-        self.uploaded_bytes = 0;
-        self.update_rims(pieces)
+        let spent = std::mem::take(&mut self.uploaded_bytes);
+        self.update_rims(pieces).map(|()| spent)
     }
 
     /// Returns true if the cell is resident now, and false if it has to wait for the next frame's budget.
@@ -354,7 +416,7 @@ impl World {
         }
         let content = self.arrived.remove(&cell).ok_or_else(lacks_content)?;
         self.unload(cell, pieces);
-        pieces.report(abi::EVENT_CELL_LOADED, cell, content.lod);
+        self.report(abi::EVENT_CELL_LOADED, cell, content.lod, pieces);
         if let Some(map) = content.piece(Kind::Tilemap) {
             if !self.has_warned_of_atlas {
                 self.has_warned_of_atlas = pieces.tile_maps().warn_of_missing_cells(map);
@@ -370,22 +432,36 @@ impl World {
         Ok(())
     }
 
-    fn link(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
-        let neighbors = self.neighbors(cell);
+    /// Links the sides whose turn `is_due`.
+    fn link_sides(&self, cell: Cell, pieces: &mut Pieces<'_>, is_due: impl Fn(Turn) -> bool) {
         let voxels = |cell: Cell| self.resident.get(&cell)?.piece(Kind::Voxels);
-        for (side, neighbor) in neighbors.into_iter().enumerate() {
-            if let Some((own, other)) = voxels(cell).zip(voxels(neighbor)) {
-                pieces.link(own, side, other);
+        for (side, neighbor) in self.neighbors(cell).into_iter().enumerate() {
+            if !is_due(neighbor.map_or(Turn::NONE, |(_, turn)| turn)) {
+                continue;
             }
-            let is_neighbor_free = self.chosen_link(neighbor, opposite(side), pieces).is_none();
-            let adjacent = is_neighbor_free.then_some(End::Cell(neighbor));
-            if let Some(end) = self.chosen_link(cell, side, pieces).unwrap_or(adjacent)
+            if let Some((neighbor, turn)) = neighbor
+                && let Some((own, other)) = voxels(cell).zip(voxels(neighbor))
+            {
+                pieces.link(own, side, other, turn);
+            }
+            let free = neighbor.filter(|&(neighbor, turn)| {
+                self.chosen_link(neighbor, turn.way_back(side), pieces).is_none()
+            });
+            let end = match self.chosen_link(cell, side, pieces) {
+                Some(chosen) => chosen.map(|end| (end, Turn::NONE)),
+                None => free.map(|(neighbor, turn)| (End::Cell(neighbor), turn)),
+            };
+            if let Some((end, turn)) = end
                 && let Some((own, other)) = self.map_at(End::Cell(cell)).zip(self.map_at(end))
             {
-                pieces.link(own, side, other);
+                pieces.link(own, side, other, turn);
             }
         }
-        for each in neighbors.into_iter().chain([cell]) {
+    }
+
+    fn link(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
+        self.link_sides(cell, pieces, |_| true);
+        for each in self.with_neighbors(cell) {
             if let Some(content) = self.resident.get_mut(&each) {
                 // Sharing only saves memory, so a failure does no harm.
                 _ = content.share_loaded_map(pieces);
@@ -393,15 +469,30 @@ impl World {
         }
     }
 
+    fn rim_of(&self, cell: Cell, is_coarse: bool) -> Option<cells::TerrainMesh> {
+        let from = &self.resident.get(&cell)?.site;
+        let around = |[x, y]: [i64; 2]| {
+            let step = Cell(x, y);
+            let (cell, turn) = self.residency.space.neighbor(cell, step)?;
+            let heights = self.resident.get(&cell)?.heights.as_ref()?;
+            Some(SeenHeights { heights, is_coarse, from, step, cell, turn })
+        };
+        let own = around([0, 0])?;
+        let mut rim = cells::rim(own, around);
+        if self.residency.space.far_levels > 0 {
+            cells::cut_evenly(&mut rim, own.heights.quads());
+        }
+        Some(rim)
+    }
+
     /// Rebuilds each stale rim to fit the cell's neighbours.
     fn update_rims(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         while let Some(&cell) = self.stale_rims.last() {
-            let heights = |[x, y]: [i64; 2]| {
-                self.resident.get(&self.residency.space.step(cell, Cell(x, y)))?.heights.as_ref()
-            };
-            let rim = heights([0, 0]).map(|own| cells::rim(own, heights));
+            let rim = self.rim_of(cell, false);
+            let coarse =
+                if self.residency.space.far_levels > 0 { self.rim_of(cell, true) } else { None };
             if let Some((rim, content)) = rim.zip(self.resident.get_mut(&cell)) {
-                self.uploaded_bytes += content.set_rim(rim, cell, pieces)?;
+                self.uploaded_bytes += content.set_rim(rim, coarse, cell, pieces)?;
                 self.extent.include(content);
             }
             self.stale_rims.pop_last();

@@ -17,7 +17,7 @@ use crate::{
     features::{
         voxels::Area,
         worlds::{
-            self, Content, HeightCoding, Worlds,
+            self, Content, HeightCoding, Site, Worlds,
             cells::{self, Request},
             to_abi_request,
         },
@@ -42,7 +42,6 @@ unsafe fn add_props(
     content: &mut Content,
     context: &context::Context,
     props: &Props,
-    cell_size: f32,
 ) -> Result<()> {
     args::padding(u64::from(props.padding) | props.more_padding as u64)?;
     let desc = args::desc(props.instances, "instances")?;
@@ -55,7 +54,7 @@ unsafe fn add_props(
             context.shared.state(handle.expect(&[kind])?)?;
         }
     }
-    content.add_props(instance_data(context, &desc)?, [shader, texture], radius, cell_size)
+    content.add_props(instance_data(context, &desc)?, [shader, texture], radius)
 }
 
 unsafe fn terrain_image(image: *const Image, name: &str) -> Result<Option<Pictures>> {
@@ -73,11 +72,13 @@ unsafe fn content(
     desc: &CellDesc,
     context: &context::Context,
     lod: u8,
-    cell_size: f32,
+    site: Site,
 ) -> Result<Content> {
     let size = desc.data_size;
     ensure!(size <= MAX_DATA_BYTES, Limit, "data_size is {size}, over the limit of 1 GiB");
-    let mut content = Content::new(lod, try_to_vec(args::bytes(desc.data, size, "data")?)?.into());
+    let is_far = site.space.level > 0;
+    let data = if is_far { Vec::new() } else { try_to_vec(args::bytes(desc.data, size, "data")?)? };
+    let mut content = Content::new(site, lod, data.into());
     match (terrain_image(desc.heights, "heights")?, terrain_image(desc.splat, "splat")?) {
         (Some(heights), splat) => {
             let coding =
@@ -87,6 +88,9 @@ unsafe fn content(
         (None, splat) => {
             ensure!(splat.is_none(), NullPointer, "splat is given, but heights is null")
         }
+    }
+    if is_far {
+        return Ok(content);
     }
     if let Some(tiles) = args::optional_desc(desc.tiles, "tiles")? {
         content.add_tiles(new_map(&tiles).map_err(|error| error.about("tiles"))?)?;
@@ -98,33 +102,36 @@ unsafe fn content(
     }
     let all_props = args::array(desc.props, desc.props_count, desc.props_stride, "props")?;
     for (index, props) in all_props.iter().enumerate() {
-        add_props(&mut content, context, props, cell_size)
+        add_props(&mut content, context, props)
             .map_err(|error| error.about(format_args!("props[{index}]")))?;
     }
     Ok(content)
 }
 
-/// Runs `work` on a request that is still wanted, with its context, its world and the cells' size.
-unsafe fn if_wanted(
+/// Runs `work` on a request that is still wanted, with its context, its world and where its cell lies.
+pub(super) unsafe fn if_wanted(
     request: *const CellRequest,
-    work: impl FnOnce(&context::Context, Handle, Request, f32) -> Result<bool>,
+    work: impl FnOnce(&context::Context, Handle, Request, Site) -> Result<bool>,
 ) -> Status {
     let Ok(given) = args::desc(request, "request") else {
         return float_guarded(0, || args::desc(request, "request").map(drop));
     };
     float_guarded(given.world.id, || {
         let world = Handle(given.world.id).expect(&[Kind::World])?;
+        let level = given.span.max(1).ilog2() as u8;
         let request = Request {
+            level,
             ticket: given.ticket,
-            cell: given.cell.into(),
+            cell: cells::Cell::from(given.cell).at_level(level),
             lod: given.lod.min(MAX_RINGS) as u8,
         };
         // A world that has gone, alone or with its context, wants nothing any more.
         let Ok(context) = registry::find(world, &[Kind::World]) else { return Ok(false) };
-        let size = context.features.of::<Worlds>().with_world(world, |world, _| {
-            Ok(world.residency.is_wanted(request).then_some(world.residency.space.cell_size))
-        });
-        size.ok().flatten().map_or(Ok(false), |size| work(&context, world, request, size))
+        let site = context
+            .features
+            .of::<Worlds>()
+            .with_world(world, |world, _| Ok(world.site_if_wanted(request)));
+        site.ok().flatten().map_or(Ok(false), |site| work(&context, world, request, site))
     })
 }
 
@@ -162,12 +169,12 @@ pub unsafe extern "C" fn kakan_cell_answer(
     request: *const CellRequest,
     desc: *const CellDesc,
 ) -> Status {
-    if_wanted(request, |context, world, request, cell_size| {
+    if_wanted(request, |context, world, request, site| {
         let read = || {
             let desc = args::desc(desc, "desc")?;
             args::padding(desc.padding)?;
             Ok(match Answer::from_abi(desc.answer, "answer")? {
-                Answer::Loaded => Ok(Some(content(&desc, context, request.lod, cell_size)?)),
+                Answer::Loaded => Ok(Some(content(&desc, context, request.lod, site)?)),
                 Answer::Absent => Ok(None),
                 Answer::Failed if desc.message.is_null() => {
                     Err(error!(ResourceFailed, "it could not be loaded"))
@@ -177,7 +184,10 @@ pub unsafe extern "C" fn kakan_cell_answer(
         };
         // The outer error is a mistake in `desc`, and the inner one a failure that the host reports.
         let read: Result<Result<Option<Content>>> = read();
-        let mistake = read.as_ref().err().map(|error| error.clone().about(request.cell));
+        let mistake = read
+            .as_ref()
+            .err()
+            .map(|error| error.clone().about(request.cell.first_within(request.level)));
         let is_wanted =
             context.features.of::<Worlds>().answer(world, request, read.flatten()).unwrap_or(false);
         mistake.map_or(Ok(is_wanted), Err)
@@ -189,7 +199,7 @@ unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cel
 }
 
 /// Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-/// until the answer, and the host's edits go into what is answered.
+/// until the answer, and the host's edits go into what is answered. The far cells that hold it are requested too.
 ///
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]

@@ -110,7 +110,7 @@ unsafe fn rebased(space: Space, place: *const Place, name: &str) -> Result<cells
     Ok(place)
 }
 
-fn origin(world: &worlds::World, observer: u32) -> Result<cells::Place> {
+pub(super) fn origin(world: &worlds::World, observer: u32) -> Result<cells::Place> {
     let found = world.residency.observer(observer as usize).filter(|_| observer < MAX_OBSERVERS);
     Ok(found.ok_or_else(|| error!(InvalidValue, "it has no observer {observer}"))?.place)
 }
@@ -144,10 +144,17 @@ pub unsafe extern "C" fn kakan_world_create(
     creating(context, desc, world, "world", |context, desc| {
         let label = args::label(desc.debug_label);
         let create = || {
-            let space =
-                Space { cell_size: desc.cell_size, wrap: [desc.wrap_columns, desc.wrap_rows] };
+            let space = Space {
+                cell_size: desc.cell_size,
+                wrap: [desc.wrap_columns, desc.wrap_rows],
+                sphere_cells: desc.sphere_cells.into(),
+                far_levels: desc.far_levels.try_into().unwrap_or(u8::MAX),
+                level: 0,
+            };
             space.check()?;
-            let residency = cells::Residency::new(space, read_rules(desc.residency)?);
+            let rules = read_rules(desc.residency)?;
+            worlds::check_rules(&space, &rules)?;
+            let residency = cells::Residency::new(space, rules);
             let look = read_look(desc.look)?;
             let loader = read_loader(desc.loader, float_env)?;
             let worlds = context.features.of::<Worlds>();
@@ -177,7 +184,7 @@ pub unsafe extern "C" fn kakan_world_set_residency(
     residency: *const Residency,
 ) -> Status {
     with_worlds(world, |worlds, world| {
-        worlds.with_world(world, |world, _| world.residency.set_rules(read_rules(residency)?))
+        worlds.with_world(world, |world, _| world.set_rules(read_rules(residency)?))
     })
 }
 
@@ -202,9 +209,9 @@ pub unsafe extern "C" fn kakan_world_set_loader(world: World, loader: *const Loa
 }
 
 /// Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
-/// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
-/// are then the camera's position. A null `place` takes the observer away. `velocity` is three
-/// floats, in lengths a second, or null.
+/// that it is in. That cell is its origin in frames submitted from now on, so on a plane X, Y and Z of
+/// `place` are then the camera's position; on a sphere, ask `kakan_world_get_pose`. A null `place` takes the
+/// observer away. `velocity` is three floats, in lengths a second, or null.
 ///
 /// Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
 #[unsafe(no_mangle)]
@@ -294,7 +301,7 @@ pub unsafe extern "C" fn kakan_world_rebase(world: World, place: *mut Place) -> 
 }
 
 /// Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
-/// that is a position in the whole world.
+/// that is a position in the whole world. On a sphere it is the straight line, in the space of `start`'s cell.
 ///
 /// Thread: any. Errors: as `kakan_world_observe`.
 #[unsafe(no_mangle)]
@@ -325,8 +332,7 @@ pub unsafe extern "C" fn kakan_world_to_local(
     read_world(world, |world| {
         let space = world.residency.space;
         let origin = origin(world, observer)?;
-        let local =
-            space.offset(origin, rebased(space, place, "place")?) + glam::DVec3::from(origin.local);
+        let local = space.position_for(origin, rebased(space, place, "place")?);
         Out::new(position.cast(), "position").map(|out| out.write(local.as_vec3().to_array()))
     })
 }
@@ -344,8 +350,7 @@ pub unsafe extern "C" fn kakan_world_from_local(
     read_world(world, |world| {
         args::non_null(position, "position")?;
         let local = read_vector(position);
-        let (found, _) =
-            world.residency.space.rebase(cells::Place { local, ..origin(world, observer)? })?;
+        let found = world.residency.space.place_at(origin(world, observer)?.cell, local.into())?;
         Out::new(place, "place").map(|out| out.write(found.into()))
     })
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <array>
+
 #include "misuse.hpp"
 
 namespace {
@@ -107,15 +109,20 @@ void observe() {
 }
 
 void create_world() {
-    const auto wrap = [] { return wide_number(one_in(2) ? 0 : between(1, 4)); };
+    const bool is_round = one_in(3), has_far_cells = one_in(12);
+    const auto wrap = [&] { return wide_number(is_round || one_in(2) ? 0 : between(1, 4) << has_far_cells); };
+    kakan_residency rings = residency();
+    if (has_far_cells) rings.ring_count = 1, rings.radii[0] = 7;
     const kakan_world_desc world = {0,
                                     real(1, 2),
                                     wrap(),
                                     wrap(),
-                                    inner(residency()),
+                                    inner(rings),
                                     inner(look()),
                                     one_in(3) ? inner(loader()) : nullptr,
-                                    label()};
+                                    label(),
+                                    is_round ? number(1, 2) << has_far_cells : 0,
+                                    number(has_far_cells, has_far_cells)};
     auto* made = out<kakan_world>();
     if (!CALL(world_create, context(), desc(world), made)) return;
     keep(World, made->id);
@@ -134,6 +141,7 @@ void take_request() {
     if (!CALL(cell_take_request, subject(World), timeout(), taken)) return;
     if (requests.size() > 8) requests.erase(requests.begin());
     requests.push_back(contents(taken));
+    if (one_in(8)) play("cell_get_directions");
     if (!one_in(5)) CALL(cell_answer, desc(requests.back()), desc(content()));
 }
 
@@ -149,14 +157,26 @@ void get_cell_info() {
     if (info.voxels.id) keep(Voxels, info.voxels.id, hints);
 }
 
+void get_directions() {
+    const uint32_t side = slips() ? one_of({0u, 1u, 2050u}) : between(2, 5);
+    CALL(cell_get_directions, desc(some_request()), side, out<double>(side > 5 ? 3 : 3 * side * side));
+}
+
+double* direction() {
+    return in_out(std::array{wide_real(1), wide_real(below(2)), wide_real(-1.0 * below(3))})->data();
+}
+
+kakan_geographic geographic() {
+    return {wide_real(45.0 * below(5) - 90), wide_real(45.0 * below(8)), wide_real(below(3)),
+            wide_real(below(360))};
+}
+
 // For a call whose other arguments use `world`.
-#define ON_WORLD(weight, name, ...)       \
-    {                                     \
-#name, weight, [] {                     \
-            const Thing world = subject(World); \
-            CALL(name, world, __VA_ARGS__);     \
-        } \
-    }
+#define ON_WORLD(weight, name, ...)          \
+    {#name, weight, [] {                     \
+         const Thing world = subject(World); \
+         CALL(name, world, __VA_ARGS__);     \
+     }}
 #define PLACE copy(place_in(world))
 
 const Move table[] = {
@@ -173,6 +193,14 @@ const Move table[] = {
     ON_WORLD(5, world_measure, needed(PLACE), needed(PLACE), out<double>(3)),
     ON_WORLD(5, world_to_local, number(0, 0), needed(PLACE), out<float>(3)),
     ON_WORLD(5, world_from_local, number(0, 0), needed(reals(3, -9, 9)), out<kakan_place>()),
+    ON_WORLD(5, world_travel, needed(in_out(place_in(world))), needed(direction()), wide_real(below(9))),
+    ON_WORLD(5, world_get_pose, number(0, 0), needed(PLACE), one_in(2) ? nullptr : direction(),
+             out<float>(16)),
+    ON_WORLD(5, world_to_geographic, needed(PLACE), maybe(direction()), out<kakan_geographic>()),
+    ON_WORLD(5, world_from_geographic, needed(copy(geographic())), out<kakan_place>(),
+             optional_out<double>(3)),
+    ON_WORLD(3, cell_get_rotation, needed(copy(cell_near(world))), out<float>(4)),
+    {"cell_get_directions", 12, get_directions},
     {"cell_take_request", 90, take_request},
     MOVE(8, cell_check_request, desc(some_request())),
     MOVE(20, cell_answer, desc(some_request()), desc(content())),

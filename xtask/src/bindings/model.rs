@@ -31,7 +31,7 @@ const ABI: [&str; 20] = [
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 42] = [
+const EXPORTS: [&str; 43] = [
     "library",
     "context",
     "events",
@@ -74,6 +74,7 @@ const EXPORTS: [&str; 42] = [
     "copies",
     "queries",
     "buffers",
+    "planets",
 ];
 
 #[derive(Clone, PartialEq, Eq)]

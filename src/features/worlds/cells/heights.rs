@@ -157,24 +157,49 @@ impl Heights {
     }
 
     /// The rim has two lines along each border, and a triangle for each of their samples.
-    pub fn most_rim_bytes(&self) -> usize {
-        4 * (self.size.0 + self.size.1) as usize * (size_of::<Vertex>() + size_of::<[u32; 3]>())
+    pub fn most_rim_bytes(&self, vertex_bytes: usize) -> usize {
+        4 * (self.size.0 + self.size.1) as usize * (vertex_bytes + size_of::<[u32; 3]>())
     }
 
     /// The number of quads along X and along Z.
-    pub(super) fn quads(&self) -> [u32; 2] {
+    pub fn quads(&self) -> [u32; 2] {
         [self.size.0 - 1, self.size.1 - 1]
     }
 
+    /// The least and the greatest height.
+    pub fn range(&self) -> [f32; 2] {
+        let heights = self.values.as_chunks().0.iter().copied().map(f32::from_le_bytes);
+        heights
+            .fold([f32::MAX, f32::MIN], |[low, high], height| [low.min(height), high.max(height)])
+    }
+
     /// On a border, the slope is that of this side only.
-    pub(super) fn vertex(&self, [x, z]: [u32; 2]) -> Vertex {
+    pub fn vertex(&self, at: [u32; 2]) -> Vertex {
+        self.vertex_of_every(1, at)
+    }
+
+    /// The ground at a sample, as it would be if only every other sample were there.
+    pub fn coarse_vertex(&self, [x, z]: [u32; 2]) -> Vertex {
+        let [across, down] = self.steps_to_coarse([x, z]);
+        // The quads are cut from north-east to south-west.
+        let ends = [[x + across, z - down], [x - across, z + down]];
+        Vertex::mix(ends.into_iter().map(|end| (self.vertex_of_every(2, end), 0.5)))
+    }
+
+    /// For each axis, 1 if the sample lies between two that [`Heights::coarse_vertex`] keeps, and else 0.
+    pub fn steps_to_coarse(&self, at: [u32; 2]) -> [u32; 2] {
+        [0, 1].map(|axis| if at[axis] < self.quads()[axis] { at[axis] % 2 } else { 0 })
+    }
+
+    /// The slopes are those to the samples that lie `stride` away.
+    fn vertex_of_every(&self, stride: u32, [x, z]: [u32; 2]) -> Vertex {
         let [columns, rows] = self.quads();
         let index = |x: u32, z: u32| (z * self.size.0 + x) as usize;
         let height = |x: u32, z: u32| f32::from_le_bytes(self.values.as_chunks().0[index(x, z)]);
-        let west = x.saturating_sub(1);
-        let east = (x + 1).min(columns);
-        let north = z.saturating_sub(1);
-        let south = (z + 1).min(rows);
+        let west = x.saturating_sub(stride);
+        let east = (x + stride).min(columns);
+        let north = z.saturating_sub(stride);
+        let south = (z + stride).min(rows);
         Vertex {
             position: Vec3::new(x as f32 / columns as f32, height(x, z), z as f32 / rows as f32),
             normal: Vec3::new(

@@ -1,4 +1,4 @@
-//! An endless grid of cells: where things are, which cells to hold, and the shape of their ground.
+//! A grid of cells, flat or round: where things are, which cells to hold, and the shape of their ground.
 //! Pure logic: no GPU and no threads, and the time is passed in.
 
 mod budget;
@@ -9,12 +9,15 @@ mod residency;
 mod rim;
 mod rules;
 mod space;
+mod sphere;
 #[cfg(test)]
 mod tests;
+mod travel;
 
 pub use differences::{Block, Differences, Size};
 pub use heights::{Heights, MAX_SAMPLES, TerrainMesh, Vertex};
 pub use residency::{Answer, OBSERVER_SLOTS, Observer, Progress, Request, Residency};
-pub use rim::rim;
+pub use rim::{Samples, cut_evenly, rim};
 pub use rules::Rules;
 pub use space::{Cell, Place, Space};
+pub use sphere::{Point, Sphere};

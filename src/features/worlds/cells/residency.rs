@@ -9,7 +9,7 @@
 //! are a fair share of those still to come, or have taken much more memory than was expected.
 
 use glam::{DVec2, I64Vec2};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, Place, Rules, Space, budget, load_queue::LoadQueue};
@@ -37,8 +37,11 @@ pub struct Observer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     pub ticket: u64,
+    /// It counts in the cells of its `level`.
     pub cell: Cell,
     pub lod: u8,
+    /// 0, or a level of far cells.
+    pub level: u8,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -256,7 +259,11 @@ impl Residency {
         if coverage(self.observers[index]) != coverage(observer) {
             self.reserve(observer.map_or(0, |observer| self.missing_around(observer)))?;
             // A budget is shared by all, and a single observer's cells are all that there are.
-            if self.rules.memory_budget == 0 && self.observers.iter().flatten().count() > 1 {
+            // On a sphere, no step tells whether two observers have cells in common.
+            if self.rules.memory_budget == 0
+                && self.space.sphere_cells == 0
+                && self.observers.iter().flatten().count() > 1
+            {
                 self.moves.extend([self.observers[index], observer].into_iter().flatten());
             } else {
                 self.is_planned = false;
@@ -497,7 +504,7 @@ impl Residency {
         self.last_ticket = self.last_ticket.wrapping_add(1);
         let ticket = self.last_ticket;
         self.update(cell, |slot| slot.load = Load::Taken(lod, ticket));
-        Ok(Request { ticket, cell, lod })
+        Ok(Request { ticket, cell, lod, level: self.space.level })
     }
 
     /// Whether any cell waits for a loader to take its request.
@@ -505,12 +512,17 @@ impl Residency {
         !self.queue.waiting.is_empty()
     }
 
+    /// Every cell that is wanted or kept, in no order.
+    pub fn cells(&self) -> impl Iterator<Item = Cell> {
+        self.slots.keys().copied()
+    }
+
     /// Whether the cell is to keep what was last admitted for it.
     pub fn holds(&self, cell: Cell) -> bool {
         self.slots.get(&cell).is_some_and(|slot| slot.held.is_some())
     }
 
-    pub fn is_wanted(&self, Request { ticket, cell, lod }: Request) -> bool {
+    pub fn is_wanted(&self, Request { ticket, cell, lod, .. }: Request) -> bool {
         self.slots.get(&cell).is_some_and(|slot| slot.load == Load::Taken(lod, ticket))
     }
 
@@ -639,7 +651,12 @@ impl Residency {
 
     pub fn progress(&self, around: Cell) -> Progress {
         let mut progress = Progress::default();
-        for step in self.ring_steps() {
+        // On a sphere, two steps may lead round a corner to one cell.
+        let mut counted = FxHashSet::default();
+        let is_new = |step: &Cell| {
+            self.space.sphere_cells == 0 || counted.insert(self.space.step(around, *step))
+        };
+        for step in self.ring_steps().filter(is_new) {
             progress.wanted += 1;
             match self.outcome(around, step) {
                 Outcome::Ready => progress.ready += 1,

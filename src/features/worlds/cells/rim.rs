@@ -2,13 +2,32 @@
 //! with its neighbours.
 //!
 //! A shared line has the samples of the coarser cell, each the mean of both cells' heights, slopes
-//! and weights there; a corner is the mean of all four. Every cell works those out alike, so there
+//! and weights there; a corner is the mean of all that meet there. Every cell works those out alike, so there
 //! is no crack and no seam, even where the cells disagree, as compressed heights do.
+
+use rustc_hash::FxHashMap;
 
 use super::{Heights, TerrainMesh, Vertex};
 
+/// A cell's samples, along the axes of the cell whose rim is built.
+pub trait Samples: Copy {
+    fn quads(self) -> [u32; 2];
+    /// Of a neighbour's, only the height, the slopes and the weights count.
+    fn vertex(self, at: [u32; 2]) -> Vertex;
+}
+
+impl Samples for &Heights {
+    fn quads(self) -> [u32; 2] {
+        Heights::quads(self)
+    }
+
+    fn vertex(self, at: [u32; 2]) -> Vertex {
+        Heights::vertex(self, at)
+    }
+}
+
 /// The point `at` of `count` along `axis`, on the border at the `end` of the other one.
-fn on_border(heights: &Heights, axis: usize, end: u32, at: u32, count: u32) -> Vertex {
+fn on_border(heights: impl Samples, axis: usize, end: u32, at: u32, count: u32) -> Vertex {
     let quads = heights.quads();
     let sample = at * quads[axis] / count;
     let part = (at * quads[axis] % count) as f32 / count as f32;
@@ -20,17 +39,20 @@ fn on_border(heights: &Heights, axis: usize, end: u32, at: u32, count: u32) -> V
     Vertex::mix([(vertex(sample), 1.0 - part), (vertex(sample + 1), part)].into_iter())
 }
 
-/// The mean of the vertices, moved to `x` and `z`. Callers list them in one order, from the north-west, so
-/// that neighbours round alike.
+/// The mean of the vertices, moved to `x` and `z`.
 fn mean(parts: impl Iterator<Item = Vertex> + Clone, [x, z]: [f32; 2]) -> Vertex {
     let weight = 1.0 / parts.clone().count() as f32;
-    let mut vertex = Vertex::mix(parts.map(|part| (part, weight)));
-    (vertex.position.x, vertex.position.z) = (x, z);
-    vertex
+    // The faces of a sphere list the parts in different orders. In doubles, that does not change the height.
+    let height = parts.clone().map(|part| f64::from(part.position.y)).sum::<f64>()
+        / parts.clone().count() as f64;
+    Vertex {
+        position: glam::Vec3::new(x, height as f32, z),
+        ..Vertex::mix(parts.map(|part| (part, weight)))
+    }
 }
 
 /// Builds a cell's rim. `around` gives the heights so many columns and rows away; at 0, 0 that is `own`.
-pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) -> TerrainMesh {
+pub fn rim<S: Samples>(own: S, around: impl Fn([i64; 2]) -> Option<S>) -> TerrainMesh {
     let corner = |[x, z]: [u32; 2]| {
         let parts =
             [[1, 1], [0, 1], [1, 0], [0, 0]].into_iter().filter_map(|[east, south]: [u32; 2]| {
@@ -84,4 +106,22 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
         }
     }
     mesh
+}
+
+/// Cuts a rim's quads as the inner ones are cut, if all its borders have the cell's own samples. Then each triangle
+/// lies within one of the far cell that has every other sample, and can morph into just that shape.
+pub fn cut_evenly(rim: &mut TerrainMesh, [columns, rows]: [u32; 2]) {
+    let sample = |vertex: &Vertex| {
+        [vertex.position.x * columns as f32, vertex.position.z * rows as f32]
+            .map(|at| at.round() as u32)
+    };
+    let indices: FxHashMap<[u32; 2], u32> = rim.vertices.iter().map(sample).zip(0..).collect();
+    let across = (0..columns).flat_map(|x| [[x, 0], [x, rows - 1]]);
+    let down = (1..rows - 1).flat_map(|z| [[0, z], [columns - 1, z]]);
+    let corners = across.chain(down).flat_map(|[x, z]| {
+        [[x, z], [x, z + 1], [x + 1, z], [x + 1, z], [x, z + 1], [x + 1, z + 1]]
+    });
+    if let Some(even) = corners.map(|corner| indices.get(&corner).copied()).collect() {
+        rim.indices = even;
+    }
 }

@@ -45,6 +45,9 @@ pub const FLOATS: &[(&str, &str)] = &[
     ("normal position velocity", "TKVec3"),
     ("point points", "TKVec2"),
     ("offset", "TKDoubleVec3"),
+    ("world_travel.direction world_get_pose.direction", "TKDoubleVec3"),
+    ("world_to_geographic.direction world_from_geographic.direction", "TKDoubleVec3"),
+    ("cell_get_rotation.rotation", "TKQuat"),
     ("height sort_keys times weight Channel.values", "Single"),
 ];
 
@@ -68,13 +71,15 @@ pub const OPTIONAL: &[(&str, ())] = &[
         "world_get_progress.place world_observe.place world_observe.velocity world_prefetch.place",
         (),
     ),
-    ("state_set_back_stencil.stencil", ()),
+    ("state_set_back_stencil.stencil world_get_pose.direction world_to_geographic.direction", ()),
     ("world_set_loader.loader world_set_look.look world_set_residency.residency", ()),
 ];
 
 /// Parameters that are read and written.
-pub const CHANGED: &[(&str, ())] =
-    &[("animation_tick.animation world_observe.place world_rebase.place", ())];
+pub const CHANGED: &[(&str, ())] = &[
+    ("animation_tick.animation world_observe.place world_rebase.place", ()),
+    ("world_travel.place world_travel.direction", ()),
+];
 
 /// For a parameter that comes last.
 pub const DEFAULTS: &[(&str, &str)] = &[

@@ -42,7 +42,7 @@ proptest! {
         for (at, heights) in cells.iter().enumerate().filter_map(|(at, cell)| Some((at, cell.as_ref()?))) {
             let rim = rim_of(&cells, at).unwrap();
             let mut area = 0.0;
-            prop_assert!(size_of_val(&rim.vertices[..]) + size_of_val(&rim.indices[..]) <= heights.most_rim_bytes());
+            prop_assert!(size_of_val(&rim.vertices[..]) + size_of_val(&rim.indices[..]) <= heights.most_rim_bytes(size_of::<Vertex>()));
             for corners in heights.patches().chain([rim]).flat_map(|mesh| mesh.triangles().collect::<Vec<_>>()) {
                 let [a, b, c] = corners.map(|each| each.position);
                 prop_assert!((b - a).cross(c - a).y > 0.0, "it faces down");

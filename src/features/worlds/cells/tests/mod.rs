@@ -1,4 +1,5 @@
 mod differences;
 mod ground;
 mod places;
+mod sphere;
 mod streaming;

@@ -15,7 +15,7 @@ proptest! {
 
     #[test]
     fn steps_and_ways_are_those_of_wide_integers(from in index(), to in index(), wrap in wrap()) {
-        let space = Space { cell_size: 1.0, wrap: [wrap, 0] };
+        let space = Space { cell_size: 1.0, wrap: [wrap, 0], ..Space::default() };
         let wide = i128::from(from) + i128::from(to);
         let round = i128::from(wrap);
         let stepped = space.step(Cell(from, from), Cell(to, to));
@@ -32,7 +32,7 @@ proptest! {
         cell_size in prop_oneof![Just(12.5_f32), 0.1..300.0_f32],
         wrap in 0..9_i64,
     ) {
-        let space = Space { cell_size, wrap: [wrap; 2] };
+        let space = Space { cell_size, wrap: [wrap; 2], ..Space::default() };
         let home = Place { cell: space.canonical(Cell(cell, cell)), local: [0.0; 3] };
         let (place, carry) = space.rebase(Place { cell: Cell(cell, cell), local: [x, 3.0, 0.0] }).unwrap();
         let size = f64::from(cell_size);
@@ -48,7 +48,7 @@ proptest! {
 
 #[test]
 fn a_position_that_is_no_number_or_too_far_is_refused() {
-    let space = Space { cell_size: 1.0, wrap: [0; 2] };
+    let space = Space { cell_size: 1.0, wrap: [0; 2], ..Space::default() };
     let code =
         |x| space.rebase(Place { cell: Cell(0, 0), local: [x, 0.0, 0.0] }).unwrap_err().code();
     assert_eq!(

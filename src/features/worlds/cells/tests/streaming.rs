@@ -34,7 +34,7 @@ struct Game {
 
 impl Game {
     fn new(wrap: [i64; 2], rules: Rules) -> Self {
-        let residency = Residency::new(Space { cell_size: 1.0, wrap }, rules);
+        let residency = Residency::new(Space { cell_size: 1.0, wrap, ..Space::default() }, rules);
         Self { residency, held: BTreeMap::new(), taken: Vec::new(), now: 0.0, loads: 0 }
     }
 

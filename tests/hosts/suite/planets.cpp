@@ -1,0 +1,411 @@
+// Worlds that are spheres, and far cells.
+
+#include "cells.hpp"
+#include "limits.hpp"
+
+namespace {
+
+using kakan::Course;
+using kakan::Direction;
+using Relief = std::function<double(const Direction&)>;
+
+kakan::World make_sphere(Scene& scene, uint32_t cells, float cell_size, uint32_t radius,
+                         uint32_t far_levels = 0) {
+    kakan_residency residency = rings({radius});
+    residency.hysteresis = -1;
+    kakan_world_desc desc = world_desc(cell_size, residency);
+    desc.sphere_cells = cells, desc.far_levels = far_levels;
+    return {scene.context, desc};
+}
+
+Loader ground_by(Relief relief, uint32_t side = 9) {
+    return [=](const kakan_cell_request& request) {
+        const std::vector<Direction> ups = kakan::directions(request, side);
+        size_t next = 0;
+        answer_with(request, heights_of(int(side), [&](double, double) { return relief(ups.at(next++)); }));
+    };
+}
+
+double hills(const Direction& up) {
+    return 1.5 * std::sin(7 * up[0] + 2 * up[1]) * std::cos(5 * up[2] - 3 * up[1]);
+}
+
+// Where the faces 0, 1 and 4 meet.
+constexpr double corner_latitude = 35.264389682754654, corner_longitude = 45;
+
+Matrix inverse_of_rigid(const Matrix& pose) {
+    Matrix inverse = place(0, 0, 1, 1);
+    for (size_t row = 0; row < 3; row++)
+        for (size_t axis = 0; axis < 3; axis++)
+            inverse[axis * 4 + row] = pose[row * 4 + axis],
+                               inverse[12 + row] -= pose[row * 4 + axis] * pose[12 + axis];
+    return inverse;
+}
+
+// Records the world over magenta, as seen along a course and down by `pitch`.
+void view_along(Scene& scene, const kakan::World& world, const Course& course, float pitch,
+                float range = 500) {
+    const Matrix view =
+        look({0, 0, 0}, 0, pitch) * inverse_of_rigid(world.pose(course.place, course.direction.data()));
+    scene.target(magenta);
+    scene.recorder.set_camera(view.data(), perspective(0.5f, range / 1000, range).data());
+    scene.recorder.set_cull(KAKAN_CULL_BACK);
+    scene.recorder.draw(world);
+}
+
+Picture picture_along(Scene& scene, kakan::World& world, const Course& course, const Loader& load,
+                      float pitch, float range = 500) {
+    world.observe(course.place), serve(world, load);
+    return view_along(scene, world, course, pitch, range), scene.frame();
+}
+
+// How many pixels differ by more than the tolerance.
+int count_changes(const Picture& a, const Picture& b, int tolerance) {
+    int count = 0;
+    for (size_t at = 0; at < a.pixels.size(); at++) count += !a.pixels[at].near(b.pixels[at], tolerance);
+    return count;
+}
+
+int sharpest_step(const Picture& picture) {
+    int sharpest = 0;
+    for (int y = 1; y < picture.height; y++)
+        for (int x = 1; x < picture.width; x++)
+            for (const Color other : {picture.at(x - 1, y), picture.at(x, y - 1)})
+                sharpest = std::max(sharpest, std::abs(picture.at(x, y).g - other.g));
+    return sharpest;
+}
+
+void set_plain_look(kakan::World& world, std::array<float, 3> sun) {
+    kakan_terrain_layer white_layer{};
+    world.set_look(with<kakan_world_look>([&](auto& d) {
+        d.layers = &white_layer, d.layer_count = 1, d.layer_stride = sizeof white_layer;
+        std::copy(sun.begin(), sun.end(), d.sun);
+    }));
+}
+
+Direction turned(const float* quaternion, const Direction& way) {
+    const auto cross = [&](const Direction& v) {
+        const float* q = quaternion;
+        return Direction{q[1] * v[2] - q[2] * v[1], q[2] * v[0] - q[0] * v[2], q[0] * v[1] - q[1] * v[0]};
+    };
+    const Direction once = cross(way), twice = cross(once);
+    Direction result{};
+    for (size_t axis = 0; axis < 3; axis++)
+        result[axis] = way[axis] + 2 * (quaternion[3] * once[axis] + twice[axis]);
+    return result;
+}
+
+// Rolling ground on a plane, sampled alike at every span.
+void answer_plain(const kakan_cell_request& request) {
+    answer_with(request, heights_of(9, [&](double x, double z) {
+                    x = double(request.cell.column) + x * request.span,
+                    z = double(request.cell.row) + z * request.span;
+                    return 1.5 * std::sin(5.1 * x + z) * std::sin(4.3 * z) +
+                           5 * std::sin(0.4 * x) * std::cos(0.3 * z);
+                }));
+}
+
+kakan::World make_plain(Scene& scene, uint32_t far_levels, int64_t wrap = 0) {
+    const kakan_residency residency = rings({5});
+    kakan_world_desc desc = world_desc(10, residency, wrap, wrap);
+    desc.far_levels = far_levels;
+    return {scene.context, desc};
+}
+
+} // namespace
+
+CASE(draws, a_corner_of_a_sphere_has_no_crack_and_no_seam_in_the_light) {
+    Scene scene(128, 128);
+    kakan::World world = make_sphere(scene, 4, 20, 2);
+    set_plain_look(world, {1, 0.1f, 0.2f});
+    // A steady slope shows a seam best: the light then changes only as the sphere turns away.
+    const Loader load = ground_by([](const Direction& up) { return 25 * (up[0] - up[2]) + 12 * up[1]; }, 17);
+    const Course above = world.from_geographic({corner_latitude, corner_longitude, 22, 10});
+    const Picture picture = picture_along(scene, world, above, load, 1.57f);
+    scene.context.surface().save_png("corner.png");
+    CHECK_EQ(picture.count(magenta), 0);
+    CHECK(sharpest_step(picture) <= 2);
+    CHECK(std::abs(picture.at(0, 64).g - picture.at(127, 64).g) > 10);
+}
+
+CASE(own, the_horizon_of_a_sphere_lies_as_low_as_its_radius_says) {
+    Scene scene(64, 200);
+    kakan::World world = make_sphere(scene, 65536, 150, 7, 14);
+    const double radius = 65536 * 150 * 2 / M_PI;
+    for (const double height : {3e3, 3e5}) {
+        const Course course = world.from_geographic({corner_latitude - 1, corner_longitude, height, 0});
+        const Picture picture = picture_along(scene, world, course, ground_by([](auto&) { return 0; }, 5), 0,
+                                              float(1000 * height));
+        const auto sky_in = [&](int x) {
+            int rows = 0;
+            for (int y = 0; y < 200; y++) rows += picture.at(x, y) == magenta;
+            return rows;
+        };
+        const double dip = std::acos(radius / (radius + height));
+        CHECK(std::abs(sky_in(32) - (100 + 200 * std::tan(dip))) < 2);
+        if (height > 1e5) CHECK(sky_in(0) > sky_in(32) + 4 && sky_in(63) > sky_in(32) + 4);
+    }
+}
+
+CASE(own, the_picture_and_the_hosts_objects_do_not_jump_when_the_origin_turns) {
+    Scene scene(96, 96);
+    kakan::World world = make_sphere(scene, 2, 30, 3);
+    const Loader load = ground_by(hills);
+    // Over an edge that turns, and over a corner.
+    for (const kakan_geographic border :
+         {kakan_geographic{45, 90, 9, 20}, {corner_latitude, corner_longitude, 9, 30}}) {
+        const Course before = world.travel(world.from_geographic(border), -1e-4),
+                     after = world.travel(before, 2e-4);
+        const kakan_place mark = world.travel(before, 13).place;
+        const Picture picture = picture_along(scene, world, before, load, 0.7f);
+        const auto old = world.to_local(mark);
+        take_events(scene, 0);
+        scene.context.set_event_callback(nullptr, nullptr);
+        CHECK(count_changes(picture_along(scene, world, after, load, 0.7f), picture, 2) <= 2);
+        CHECK(picture.count(magenta) > 500 && picture.count(magenta) < 6000);
+        const kakan_event shift = take_events(scene, KAKAN_EVENT_ORIGIN_SHIFTED).at(0);
+        CHECK(shift.cell.column == after.place.cell.column && std::abs(shift.rotation[3]) < 0.99);
+        const Direction moved = turned(shift.rotation, {old[0], old[1], old[2]});
+        const Direction velocity = turned(shift.rotation, before.direction);
+        for (size_t axis = 0; axis < 3; axis++) {
+            CHECK(std::abs(moved[axis] + shift.offset[axis] - world.to_local(mark)[axis]) < 1e-4);
+            CHECK(std::abs(velocity[axis] - after.direction[axis]) < 1e-4);
+        }
+    }
+}
+
+CASE(null, places_on_the_earth_keep_their_millimetres_and_their_names) {
+    Scene scene(1, 1);
+    kakan::World world = make_sphere(scene, 65536, 152.7f, 1);
+    const double radius = 65536 * double(152.7f) * 2 / M_PI;
+    // From Singapore to the north pole, and on down the other side.
+    const Course start = world.from_geographic({1.25, 103.8, 12, 0});
+    const Course end = world.travel(start, radius * M_PI * 100 / 180);
+    const kakan_geographic there = world.to_geographic(end.place, end.direction.data());
+    CHECK(std::abs(there.latitude - 78.75) < 1e-9 && std::abs(there.longitude + 76.2) < 1e-9);
+    CHECK(there.height == 12 && std::abs(std::abs(there.heading) - 180) < 1e-9);
+
+    world.observe(end.place);
+    const auto here = world.to_local(end.place), next = world.to_local(world.travel(end, 1e-3).place);
+    CHECK(std::abs(std::hypot(next[0] - here[0], next[2] - here[2]) - 1e-3) < 5e-5);
+    CHECK(std::abs(here[1] - 12) < 0.01 && world.pose(end.place)[5] > 0.999999f);
+    const auto way = world.measure(end.place, world.from_local(here));
+    CHECK(std::hypot(way[0], way[1], way[2]) < 5e-5);
+    CHECK(std::abs(turned(world.rotation(end.place.cell).data(), {0, 1, 0})[1] -
+                   std::sin(78.75 * M_PI / 180)) < 1e-4);
+
+    serve(world,
+          ground_by([&](const Direction& up) { return radius * (up[1] - std::sin(78.75 * M_PI / 180)); }));
+    float normal[3];
+    CHECK(std::abs(world.height(end.place, normal).value()) < 0.01);
+    // The ground falls toward the south, which is straight ahead, by the cosine of the latitude.
+    const double fall = (normal[0] * end.direction[0] + normal[2] * end.direction[2]) / normal[1];
+    CHECK(std::abs(fall - std::cos(78.75 * M_PI / 180)) < 1e-3);
+}
+
+CASE(own, props_stand_upright_on_their_place_of_a_moon) {
+    Scene scene(64, 64);
+    kakan::World world = make_sphere(scene, 1, 100, 1);
+    // It lies flat, with its middle at 80, 15 of the north face.
+    const Matrix flat = {4, 0, 0, 0, 0, 0, -4, 0, 0, 1, 0, 0, 78, 3, 17, 1};
+    const auto instances = with<kakan_instances_desc>(
+        [&](auto& d) { d.mesh = scene.quad, d.count = 1, d.transforms = flat.data(); });
+    const kakan_props props{{}, {}, 0, 0, &instances, 0};
+    const Loader load = [&](const kakan_cell_request& request) {
+        kakan_cell_desc cell = cell_desc();
+        if (request.cell.column == 4)
+            cell.props = &props, cell.props_count = 1, cell.props_stride = sizeof props;
+        kakan::answer(request, cell);
+    };
+    // Straight down at its first corner, from another face's origin.
+    world.observe({{1, 0}, 50, 0, 50}), serve(world, load);
+    const Matrix view =
+        look({0, 0, 0}, 0, float(M_PI / 2)) * inverse_of_rigid(world.pose({{4, 0}, 78, 19, 17}));
+    scene.target(magenta), scene.recorder.set_camera(view.data(), perspective(0.5f, 1, 100).data());
+    scene.recorder.draw(world);
+    const Picture picture = scene.frame();
+    CHECK_SAME(picture, Picture(64, 64, magenta).fill(32, 16, 16, 16, picture.at(40, 24)));
+    CHECK(!(picture.at(40, 24) == magenta));
+}
+
+CASE(null, tile_masks_go_across_every_edge_and_stop_at_a_corner) {
+    Scene scene(1, 1);
+    kakan::World world = make_sphere(scene, 1, 8, 2);
+    const auto map = with<kakan_tilemap_desc>([](auto& d) { d.width = d.height = 4; });
+    const Loader load = [&](const kakan_cell_request& request) {
+        kakan_cell_desc cell = cell_desc();
+        cell.tiles = &map, kakan::answer(request, cell);
+    };
+    world.observe({}), serve(world, load);
+    const auto tile_at = [&](const kakan_place& at) {
+        return std::pair{world.info(at.cell).tiles, kakan_rect{int(at.x / 2), int(at.z / 2), 1, 1}};
+    };
+    const auto put = [&](const kakan_place& at, uint32_t kind) {
+        const auto [tiles, area] = tile_at(at);
+        kakan::check(kakan_tilemap_set_tile(tiles, area.x, area.y, kind));
+    };
+    const auto mask_at = [&](const kakan_place& at) {
+        const auto [tiles, area] = tile_at(at);
+        uint8_t connected = 0;
+        return kakan::check(kakan_tilemap_read(tiles, &area, nullptr, &connected, nullptr, 1)),
+               uint32_t(connected);
+    };
+    const auto check_edges = [&] {
+        for (int64_t face = 0; face < 6; face++) {
+            // Just within the north, east, south and west edges, and just beyond them.
+            const double sides[4][4] = {
+                {3, 0.1, 3, -0.1}, {7.9, 3, 8.1, 3}, {3, 7.9, 3, 8.1}, {0.1, 3, -0.1, 3}};
+            for (int side = 0; side < 4; side++) {
+                const kakan_place own{{face, 0}, sides[side][0], 0, sides[side][1]};
+                const kakan_place beyond = world.rebased({{face, 0}, sides[side][2], 0, sides[side][3]});
+                put(own, 1), put(beyond, 1);
+                CHECK_EQ(mask_at(own), 1u << 2 * side);
+                put(own, 0), put(beyond, 0);
+            }
+        }
+    };
+    check_edges();
+    for (const auto& corner : {kakan_place{{0, 0}, 7, 0, 1}, {{1, 0}, 1, 0, 1}, {{4, 0}, 7, 0, 7}})
+        put(corner, 1);
+    CHECK_EQ(mask_at({{0, 0}, 7, 0, 1}), 1 | 4);
+}
+
+CASE(own, voxels_hide_each_others_faces_across_an_edge_that_turns) {
+    Scene scene(64, 64, KAKAN_CONTEXT_RETAIN);
+    kakan::World world = make_sphere(scene, 1024, 32, 1);
+    const auto volume = with<kakan_voxels_desc>([](auto& d) { d.area = {0, 0, 0, 32, 1, 32}; });
+    const Loader load = [&](const kakan_cell_request& request) {
+        kakan_cell_desc cell = cell_desc();
+        cell.voxels = &volume, kakan::answer(request, cell);
+    };
+    const kakan_place own{{1024 + 512, 0}, 5.5, 0.5, 0.01},
+        beyond = world.rebased({own.cell, 5.5, 0.5, -0.01});
+    world.observe(own), serve(world, load);
+    const auto put = [&](const kakan_place& at, uint8_t kind) {
+        const kakan_voxel_box one{int(at.x), 0, int(at.z), 1, 1, 1};
+        kakan::check(kakan_voxels_write(world.info(at.cell).voxels, &one, &kind, 1));
+    };
+    // From inside the voxel, toward the edge: its own wall there is gone if the neighbour is solid.
+    const auto sees_wall = [&] {
+        const kakan_place eye{own.cell, 5.5, 0.5, 0.5};
+        scene.target(magenta);
+        scene.recorder.set_camera(inverse_of_rigid(world.pose(eye)).data(),
+                                  perspective(0.2f, 0.1f, 0.9f).data());
+        scene.recorder.draw(world);
+        return !(scene.frame().at(32, 32) == magenta);
+    };
+    put(own, 1);
+    CHECK(sees_wall());
+    put(beyond, 1);
+    CHECK(!sees_wall());
+    scene.context.save("saved.kakan"), scene.reopen("saved.kakan");
+    CHECK(!sees_wall());
+    put(beyond, 0);
+    CHECK(sees_wall());
+}
+
+CASE(draws, far_cells_reach_the_horizon_with_no_hole) {
+    Scene scene(96, 64);
+    kakan::World world = make_plain(scene, 4);
+    const kakan_place eye = world.observe({{-3, 7}, 4, 30, 6});
+    serve(world, answer_plain);
+    view(scene, world, eye, 0.8f, 0.55f);
+    const Picture picture = scene.frame();
+    scene.context.surface().save_png("far.png");
+    // The top row looks some 350 units out, which is seven times as far as the rings.
+    CHECK_EQ(picture.count(magenta), 0);
+}
+
+CASE(own, nothing_pops_where_far_cells_give_way) {
+    Scene scene(128, 128);
+    kakan::World world = make_plain(scene, 2);
+    set_plain_look(world, {1, 0.6f, 0});
+    // The camera stays, and only the observer moves, across two far cells.
+    const kakan_place camera{{6, 0}, 0, 130, 0};
+    Picture first(0, 0), last(0, 0);
+    int most = 0;
+    for (int step = 0; step <= 160; step++) {
+        world.observe({{}, step * 0.25, 8, 3}), serve(world, answer_plain);
+        const auto [x, y, z] = world.to_local(camera);
+        view(scene, world, {{}, x, y, z}, 0, 1.57f);
+        const Picture picture = scene.frame();
+        if (step > 0) most = std::max(most, count_changes(picture, last, 24));
+        last = picture;
+        if (step == 0) first = picture;
+    }
+    CHECK(count_changes(first, last, 24) > 1000);
+    CHECK_EQ(most, 0);
+}
+
+CASE(null, far_cells_cost_by_the_logarithm_of_the_distance) {
+    Scene scene(1, 1);
+    for (const uint32_t levels : {1u, 10u}) {
+        kakan::World world = make_plain(scene, levels);
+        world.observe({{5, -5}, 5, 0, 5});
+        std::map<uint32_t, int> by_span;
+        serve(world, [&](const kakan_cell_request& request) {
+            CHECK(request.cell.column % request.span == 0 && request.cell.row % request.span == 0);
+            by_span[request.span]++, answer_plain(request);
+        });
+        CHECK(by_span.size() == levels + 1 && by_span[1u << levels] >= 121);
+        const kakan_world_progress progress = world.progress();
+        CHECK(progress.wanted == 121 * (levels + 1) && progress.ready == progress.wanted);
+        CHECK(progress.resident_cells <= 144 * (levels + 1));
+        world.reload({5, -5});
+        CHECK_EQ(serve(world, answer_plain), int(levels) + 1);
+        world.remove_observer(0);
+        CHECK_EQ(world.progress(0, kakan_place{}).resident_bytes, 0);
+    }
+}
+
+CASE(own, a_far_cell_stands_in_until_its_children_come_and_a_folder_can_hold_it) {
+    Scene scene(32, 32);
+    kakan::World world = make_plain(scene, 1, 2);
+    const kakan_place eye = world.observe({{}, 5, 25, 5});
+    std::vector<kakan_cell_request> late;
+    serve(world, [&](const kakan_cell_request& request) {
+        request.span > 1 ? answer_plain(request) : late.push_back(request);
+    });
+    view(scene, world, eye, 0, 1.5f);
+    CHECK(scene.frame().count(magenta) == 0 && late.size() == 4 && !world.height(eye));
+
+    image_of(Picture(3, 3, black)).write("0_0_span2.png");
+    kakan::World from_files = make_plain(scene, 1, 2);
+    const auto loader = with<kakan_loader_desc>([](auto& d) { d.folder = "."; });
+    from_files.set_loader(&loader);
+    const kakan_place high = from_files.observe({{}, 5, 90, 5});
+    CHECK_EQ(from_files.progress(KAKAN_WAIT_FOREVER).resident_cells, 1);
+    view(scene, from_files, high, 0, 1.5f);
+    CHECK_EQ(scene.frame().count(magenta), 0);
+}
+
+CASE(own, a_sphere_with_far_cells_and_two_observers_comes_back_from_a_snapshot) {
+    Scene scene(64, 64, KAKAN_CONTEXT_RETAIN);
+    kakan::World world = make_sphere(scene, 16, 10, 7, 2);
+    const Loader load = ground_by(hills, 5);
+    const Course course = world.from_geographic({corner_latitude, corner_longitude - 9, 25, 80});
+    const Picture expected = picture_along(scene, world, course, load, 0.6f);
+    const kakan_place antipode = world.observe(world.travel(course, 320).place, nullptr, 1);
+    serve(world, load);
+    scene.context.save("saved.kakan"), scene.reopen("saved.kakan");
+    view_along(scene, world, course, 0.6f);
+    CHECK_SAME(scene.frame(), expected);
+    CHECK(world.height(antipode) && serve(world, load) == 0);
+}
+
+CASE(null, a_wrong_sphere_or_place_is_refused_by_name) {
+    Scene scene(1, 1);
+    CHECK_THROWS(make_sphere(scene, 12, 1, 7, 3), KAKAN_ERROR_INVALID_VALUE, "a multiple of 8");
+    CHECK_THROWS(make_sphere(scene, 16, 1, 6, 3), KAKAN_ERROR_INVALID_VALUE, "a radius of at least 7");
+    check_exact(scene, {{1 << 22, "sphere_cells is 4194305",
+                         [&](uint32_t cells) { make_sphere(scene, cells, 1, 1); }},
+                        {22, "far_levels is over", [&](uint32_t levels) { make_plain(scene, levels); }}});
+    kakan::World round = make_sphere(scene, 2, 1, 1), flat = make_plain(scene, 1);
+    CHECK_THROWS(flat.set_residency(rings({4})), KAKAN_ERROR_INVALID_VALUE, "a radius of at least 5");
+    CHECK_THROWS(round.observe({{12, 0}, 0, 0, 0}), KAKAN_ERROR_OUT_OF_RANGE, "has no cell 12,0");
+    CHECK_THROWS(round.from_geographic({91, 0, 0, 0}), KAKAN_ERROR_OUT_OF_RANGE, "latitude");
+    CHECK_THROWS(flat.to_geographic({}), KAKAN_ERROR_INVALID_VALUE, "flat");
+    CHECK_THROWS(flat.travel({{}, {0, 1, 0}}, 1), KAKAN_ERROR_INVALID_VALUE, "direction");
+    const Course moved = flat.travel({{}, {0, 5, -2}}, 25);
+    CHECK(moved.place.cell.row == -3 && std::abs(moved.place.z - 5) < 1e-9 && moved.direction[1] == 5);
+}
