@@ -228,12 +228,12 @@ CASE(draws, plain_uniforms_are_lifted_beside_a_block_that_is_in_an_include_and_u
     Picture expected(32, 1);
     for (int x = 0; x < 32; x++) {
         const Color color = expected.at(x, 0) = {uint8_t(x * 5), uint8_t(x < 16 ? 51 : 204), 0, 255};
-        const Vec4 green{color.floats()[1]};
+        const Vec4 greens{color.floats()[1]};
         scene.recorder.set_uniform(scene.context.uniform("u_red"), KAKAN_UNIFORM_FLOAT,
                                    color.floats().data());
-        scene.recorder.set_uniform(scene.context.uniform("Things"), KAKAN_UNIFORM_VEC4, green.data());
+        scene.recorder.set_uniform(scene.context.uniform("Things"), KAKAN_UNIFORM_VEC4, greens.data());
         if (!scene.has(KAKAN_FEATURE_UNIFORM_BLOCKS))
-            scene.recorder.set_uniform(scene.context.uniform("u.green"), KAKAN_UNIFORM_FLOAT, green.data());
+            scene.recorder.set_uniform(scene.context.uniform("u.green"), KAKAN_UNIFORM_FLOAT, greens.data());
         scene.rect(x, 0, 1, 1, white);
     }
     CHECK_SAME(scene.frame(), expected);

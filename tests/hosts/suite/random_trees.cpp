@@ -69,9 +69,10 @@ struct Author {
         const Matrix transform = place(float(job.x), float(job.y), float(job.w), float(job.h));
         const auto value = job.color.floats();
         const bool share = below(4) == 0;
-        scene.recorder.new_job({sizeof(kakan_job_desc), 1, below(5) ? scene.quad : scene.other,
-                                transform.data(), value.data(), job.key, 0, 0, 0, 0, 0, 0, 0, 0},
-                               share ? &job.handle : nullptr);
+        auto desc = kakan::desc<kakan_job_desc>();
+        desc.visual = below(5) ? scene.quad : scene.other, desc.transform = transform.data();
+        desc.values = value.data(), desc.value_count = 1, desc.sort_key = job.key;
+        scene.recorder.new_job(desc, share ? &job.handle : nullptr);
         if (share) shared.push_back(job);
         targets[current].jobs.push_back({targets[current].state, job});
     }

@@ -68,9 +68,13 @@ CASE(draws, the_prelude_gives_the_standard_matrices_and_a_jobs_values) {
     scene.recorder.set_camera(place(0, -5, 1, 1).data(), pixels(4, 1).data());
     scene.recorder.set_matrix(place(0, 5, 1, 1).data());
     const float values[16] = {1, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 9, 9, 9, 9};
-    for (uint32_t count = 1; count <= 4; count++)
-        scene.recorder.new_job({sizeof(kakan_job_desc), count, scene.quad,
-                                place(float(count - 1), 0, 1, 1).data(), values, 0, 0, 0, 0, 0, 0, 0, 0, 0});
+    for (uint32_t count = 1; count <= 4; count++) {
+        const Matrix transform = place(float(count - 1), 0, 1, 1);
+        auto job = kakan::desc<kakan_job_desc>();
+        job.visual = scene.quad, job.transform = transform.data(), job.values = values,
+        job.value_count = count;
+        scene.recorder.new_job(job);
+    }
     CHECK_SAME(scene.frame(), Picture(4, 1, magenta).fill(0, 0, 1, 1, black).fill(1, 0, 1, 1, blue));
     CHECK_DRAWS(scene, 1);
 }

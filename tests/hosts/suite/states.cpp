@@ -267,8 +267,10 @@ CASE(draws, jobs_sort_by_depth_or_key) {
                 const Matrix far = place(-0.5f, -0.5f, 1, 1, -distances[i]);
                 const auto value = colors[i].floats();
                 scene.recorder.set_matrix(i == 0 ? far.data() : nullptr);
-                scene.recorder.new_job({sizeof(kakan_job_desc), 1, scene.quad, i == 0 ? nullptr : far.data(),
-                                        value.data(), keys[i], 0, 0, 0, 0, 0, 0, 0, 0});
+                auto job = kakan::desc<kakan_job_desc>();
+                job.visual = scene.quad, job.transform = i == 0 ? nullptr : far.data();
+                job.values = value.data(), job.value_count = 1, job.sort_key = keys[i];
+                scene.recorder.new_job(job);
                 if (i == 1 && order == KAKAN_ORDER_BY_KEY)
                     scene.recorder.draw(scene.quad, far.data(), value.data());
             }

@@ -254,8 +254,9 @@ CASE(draws, a_shared_job_is_prepared_once_and_two_views_keep_their_own_instances
         kakan_job job;
         scene.target(magenta);
         look_down(scene, 8, 8, 8);
-        scene.recorder.new_job({sizeof(kakan_job_desc), 0, map, nullptr, nullptr, 0, 0, 0, 0, 0, 0, 0, 0, 0},
-                               &job);
+        auto whole = kakan::desc<kakan_job_desc>();
+        whole.visual = map;
+        scene.recorder.new_job(whole, &job);
         scene.recorder.new_target({sizeof(kakan_target_desc),
                                    KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH,
                                    {},
