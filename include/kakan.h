@@ -252,8 +252,7 @@
 #define KAKAN_EVENT_CELL_FAILED 13
 
 // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
-// by turning them by `rotation`, and then adding `offset`; directions only turn. On a plane, that takes away
-// `shift` times the cell size. On a sphere, `shift` is zero.
+// by taking away `shift` times the cell size.
 #define KAKAN_EVENT_ORIGIN_SHIFTED 14
 
 // The last deferred job with the ticket `number` has run.
@@ -1536,9 +1535,6 @@ typedef struct kakan_event {
   kakan_status status;
   // UTF-8, cut short if need be.
   char message[2044];
-  // For `KAKAN_EVENT_ORIGIN_SHIFTED`: a quaternion as X, Y, Z and W, and an offset.
-  float rotation[4];
-  double offset[3];
 } kakan_event;
 
 // Receives an event, which is valid only during the call. It must not throw.
@@ -2274,10 +2270,6 @@ typedef struct kakan_cell_request {
   uint64_t ticket;
   // On an axis that wraps, it counts from 0.
   struct kakan_cell cell;
-  // 1, or for a far cell how many columns and rows it has from `cell` on. Only its terrain counts.
-  uint32_t span;
-  // Always 0.
-  uint32_t padding;
 } kakan_cell_request;
 
 // Loads a cell, and calls `kakan_cell_answer` before it returns. It must not throw.
@@ -2318,15 +2310,10 @@ typedef struct kakan_world_desc {
   const struct kakan_loader_desc *loader;
   // Names the world in messages. May be null.
   const char *debug_label;
-  // 0 for a plane. Otherwise the world is a sphere of six faces, each with so many columns and rows: see docs/planets.md.
-  uint32_t sphere_cells;
-  // How many levels of far cells carry the terrain on beyond the rings, each twice as far as the one before.
-  uint32_t far_levels;
 } kakan_world_desc;
 
 // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
-// with cell 0, 0 it is a position in the whole world. On a sphere, X and Z go along the cell's curved lines and Y is
-// the height: see docs/planets.md.
+// with cell 0, 0 it is a position in the whole world.
 typedef struct kakan_place {
   struct kakan_cell cell;
   double x;
@@ -3416,17 +3403,6 @@ typedef struct kakan_buffer_desc {
   size_t padding;
 } kakan_buffer_desc;
 
-// A place on a sphere, and a way to go from there. The angles are in degrees.
-typedef struct kakan_geographic {
-  // From -90 at the south pole to 90.
-  double latitude;
-  // Eastward. kakan gives it from -180 to 180.
-  double longitude;
-  double height;
-  // Clockwise from north. kakan gives it from -180 to 180.
-  double heading;
-} kakan_geographic;
-
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -4028,29 +4004,6 @@ typedef struct kakan_api {
                                   struct kakan_uniform uniform,
                                   struct kakan_texture texture,
                                   uint32_t mip);
-  kakan_status (*world_travel)(struct kakan_world world,
-                               struct kakan_place *place,
-                               double *direction,
-                               double distance);
-  kakan_status (*world_get_pose)(struct kakan_world world,
-                                 uint32_t observer,
-                                 const struct kakan_place *place,
-                                 const double *direction,
-                                 float *matrix);
-  kakan_status (*world_to_geographic)(struct kakan_world world,
-                                      const struct kakan_place *place,
-                                      const double *direction,
-                                      struct kakan_geographic *geographic);
-  kakan_status (*world_from_geographic)(struct kakan_world world,
-                                        const struct kakan_geographic *geographic,
-                                        struct kakan_place *place,
-                                        double *direction);
-  kakan_status (*cell_get_rotation)(struct kakan_world world,
-                                    const struct kakan_cell *cell,
-                                    float *rotation);
-  kakan_status (*cell_get_directions)(const struct kakan_cell_request *request,
-                                      uint32_t side,
-                                      double *directions);
 } kakan_api;
 
 // Success.
@@ -4712,9 +4665,9 @@ kakan_status kakan_world_set_loader(struct kakan_world world,
                                     const struct kakan_loader_desc *loader);
 
 // Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
-// that it is in. That cell is its origin in frames submitted from now on, so on a plane X, Y and Z of
-// `place` are then the camera's position; on a sphere, ask `kakan_world_get_pose`. A null `place` takes the
-// observer away. `velocity` is three floats, in lengths a second, or null.
+// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
+// are then the camera's position. A null `place` takes the observer away. `velocity` is three
+// floats, in lengths a second, or null.
 //
 // Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
 kakan_status kakan_world_observe(struct kakan_world world,
@@ -4752,7 +4705,7 @@ kakan_status kakan_world_get_height(struct kakan_world world,
 kakan_status kakan_world_rebase(struct kakan_world world, struct kakan_place *place);
 
 // Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
-// that is a position in the whole world. On a sphere it is the straight line, in the space of `start`'s cell.
+// that is a position in the whole world.
 //
 // Thread: any. Errors: as `kakan_world_observe`.
 kakan_status kakan_world_measure(struct kakan_world world,
@@ -4798,11 +4751,10 @@ kakan_status kakan_cell_answer(const struct kakan_cell_request *request,
                                const struct kakan_cell_desc *desc);
 
 // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-// until the answer, and the host's edits go into what is answered. The far cells that hold it are requested too.
+// until the answer, and the host's edits go into what is answered.
 //
 // Thread: any. Errors: only the usual.
-kakan_status kakan_cell_reload(struct kakan_world world,
-                               const struct kakan_cell *cell);
+kakan_status kakan_cell_reload(struct kakan_world world, const struct kakan_cell *cell);
 
 // Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
 // resident cell is at once as it was loaded, and keeps its handles.
@@ -6020,61 +5972,6 @@ kakan_status kakan_state_set_image(struct kakan_recorder recorder,
                                    struct kakan_texture texture,
                                    uint32_t mip);
 
-// Moves `place` straight on at its height, which on a sphere is along a great circle, and rebases it. `distance`
-// counts at height 0, and may be negative. `direction` is three doubles in the space of the place's cell, such as a
-// velocity. It is carried along, keeps its length and its climb, and comes back in the space of the new cell.
-//
-// Thread: any. Errors: INVALID_VALUE if `direction` is zero, or straight up or down; OUT_OF_RANGE.
-kakan_status kakan_world_travel(struct kakan_world world,
-                                struct kakan_place *place,
-                                double *direction,
-                                double distance);
-
-// Gives the transform, as 16 floats, that stands something upright at a place, for an observer. Its -Z points along
-// the ground the way that `direction` does, which is as for `kakan_world_travel`; with null, its X is along the
-// columns. The inverse is the view matrix of a camera there.
-//
-// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE if there is no such observer.
-kakan_status kakan_world_get_pose(struct kakan_world world,
-                                  uint32_t observer,
-                                  const struct kakan_place *place,
-                                  const double *direction,
-                                  float *matrix);
-
-// Gives the latitude, longitude and height of a place on a sphere, and the heading of `direction`. That is as for
-// `kakan_world_travel`, or null for a heading of 0.
-//
-// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE on a plane.
-kakan_status kakan_world_to_geographic(struct kakan_world world,
-                                       const struct kakan_place *place,
-                                       const double *direction,
-                                       struct kakan_geographic *geographic);
-
-// The inverse of `kakan_world_to_geographic`. `direction` gets a length of 1, and may be null.
-//
-// Thread: any. Errors: INVALID_VALUE on a plane, OUT_OF_RANGE.
-kakan_status kakan_world_from_geographic(struct kakan_world world,
-                                         const struct kakan_geographic *geographic,
-                                         struct kakan_place *place,
-                                         double *direction);
-
-// Gives the rotation from a cell's space to the planet's axes, as a quaternion of four floats: X, Y, Z and W.
-// On a plane, it turns nothing.
-//
-// Thread: any. Errors: OUT_OF_RANGE if a sphere has no such cell.
-kakan_status kakan_cell_get_rotation(struct kakan_world world,
-                                     const struct kakan_cell *cell,
-                                     float *rotation);
-
-// For a loader of a sphere: gives the direction from the centre to each of `side` by `side` samples of the requested
-// cell, row by row and from border to border. Each is three doubles in the planet's axes, with a length of 1.
-//
-// Thread: any. Errors: EMPTY as for `kakan_cell_check_request`, INVALID_VALUE on a plane, OUT_OF_RANGE unless `side`
-// is from 2 to 2049.
-kakan_status kakan_cell_get_directions(const struct kakan_cell_request *request,
-                                       uint32_t side,
-                                       double *directions);
-
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
@@ -6358,12 +6255,6 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_buffer_destroy (kakan_attached.buffer_destroy)
 #define kakan_state_set_buffer (kakan_attached.state_set_buffer)
 #define kakan_state_set_image (kakan_attached.state_set_image)
-#define kakan_world_travel (kakan_attached.world_travel)
-#define kakan_world_get_pose (kakan_attached.world_get_pose)
-#define kakan_world_to_geographic (kakan_attached.world_to_geographic)
-#define kakan_world_from_geographic (kakan_attached.world_from_geographic)
-#define kakan_cell_get_rotation (kakan_attached.cell_get_rotation)
-#define kakan_cell_get_directions (kakan_attached.cell_get_directions)
 
 #endif
 #endif

@@ -301,8 +301,7 @@ const
   // It could not be loaded, and will be tried again.
   KAKAN_EVENT_CELL_FAILED = 13;
   // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
-  // by turning them by `rotation`, and then adding `offset`; directions only turn. On a plane, that takes away
-  // `shift` times the cell size. On a sphere, `shift` is zero.
+  // by taking away `shift` times the cell size.
   KAKAN_EVENT_ORIGIN_SHIFTED = 14;
   // The last deferred job with the ticket `number` has run.
   KAKAN_EVENT_DEFERRED_DONE = 15;
@@ -1079,7 +1078,6 @@ type
   PKakanCellRequest = ^TKakanCellRequest;
   PKakanLoaderDesc = ^TKakanLoaderDesc;
   PKakanWorldDesc = ^TKakanWorldDesc;
-  PKakanGeographic = ^TKakanGeographic;
   PKakanProps = ^TKakanProps;
   PKakanCellDesc = ^TKakanCellDesc;
   PKakanCellInfo = ^TKakanCellInfo;
@@ -1519,8 +1517,7 @@ type
   end;
 
   // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
-  // with cell 0, 0 it is a position in the whole world. On a sphere, X and Z go along the cell's curved lines and Y is
-  // the height: see docs/planets.md.
+  // with cell 0, 0 it is a position in the whole world.
   TKakanPlace = record
     cell: TKakanCell;
     x: Double;
@@ -1545,17 +1542,6 @@ type
     fade: Single;
     // Must be 0.
     padding: Cardinal;
-  end;
-
-  // A place on a sphere, and a way to go from there. The angles are in degrees.
-  TKakanGeographic = record
-    // From -90 at the south pole to 90.
-    latitude: Double;
-    // Eastward. kakan gives it from -180 to 180.
-    longitude: Double;
-    height: Double;
-    // Clockwise from north. kakan gives it from -180 to 180.
-    heading: Double;
   end;
 
   // Instances of one mesh or model in a cell.
@@ -1796,9 +1782,6 @@ type
     status: TKakanStatus;
     // UTF-8, cut short if need be.
     message: array[0..2043] of AnsiChar;
-    // For `KAKAN_EVENT_ORIGIN_SHIFTED`: a quaternion as X, Y, Z and W, and an offset.
-    rotation: array[0..3] of Single;
-    offset: array[0..2] of Double;
   end;
 
   TKakanMeshDesc = record
@@ -2630,10 +2613,6 @@ type
     ticket: UInt64;
     // On an axis that wraps, it counts from 0.
     cell: TKakanCell;
-    // 1, or for a far cell how many columns and rows it has from `cell` on. Only its terrain counts.
-    span: Cardinal;
-    // Always 0.
-    padding: Cardinal;
   end;
 
   // What loads a world's cells on threads of kakan's. Give either `callback` or `folder`.
@@ -2671,10 +2650,6 @@ type
     loader: PKakanLoaderDesc;
     // Names the world in messages. May be null.
     debug_label: PAnsiChar;
-    // 0 for a plane. Otherwise the world is a sphere of six faces, each with so many columns and rows: see docs/planets.md.
-    sphere_cells: Cardinal;
-    // How many levels of far cells carry the terrain on beyond the rings, each twice as far as the one before.
-    far_levels: Cardinal;
   end;
 
   // The answer to a request. Any of its pointers may be null.
@@ -3464,12 +3439,6 @@ type
     buffer_destroy: function(buffer: TKakanBuffer): TKakanStatus; cdecl;
     state_set_buffer: function(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl;
     state_set_image: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl;
-    world_travel: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; distance: Double): TKakanStatus; cdecl;
-    world_get_pose: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; direction: PDouble; matrix: PSingle): TKakanStatus; cdecl;
-    world_to_geographic: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; geographic: PKakanGeographic): TKakanStatus; cdecl;
-    world_from_geographic: function(world: TKakanWorld; geographic: PKakanGeographic; place: PKakanPlace; direction: PDouble): TKakanStatus; cdecl;
-    cell_get_rotation: function(world: TKakanWorld; cell: PKakanCell; rotation: PSingle): TKakanStatus; cdecl;
-    cell_get_directions: function(request: PKakanCellRequest; side: Cardinal; directions: PDouble): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -3915,9 +3884,9 @@ function kakan_world_set_look(world: TKakanWorld; look: PKakanWorldLook): TKakan
 function kakan_world_set_loader(world: TKakanWorld; loader: PKakanLoaderDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
-// that it is in. That cell is its origin in frames submitted from now on, so on a plane X, Y and Z of
-// `place` are then the camera's position; on a sphere, ask `kakan_world_get_pose`. A null `place` takes the
-// observer away. `velocity` is three floats, in lengths a second, or null.
+// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
+// are then the camera's position. A null `place` takes the observer away. `velocity` is three
+// floats, in lengths a second, or null.
 //
 // Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
 function kakan_world_observe(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; velocity: PSingle): TKakanStatus; cdecl; external KakanLibrary;
@@ -3946,7 +3915,7 @@ function kakan_world_get_height(world: TKakanWorld; place: PKakanPlace; height: 
 function kakan_world_rebase(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
-// that is a position in the whole world. On a sphere it is the straight line, in the space of `start`'s cell.
+// that is a position in the whole world.
 //
 // Thread: any. Errors: as `kakan_world_observe`.
 function kakan_world_measure(world: TKakanWorld; start: PKakanPlace; goal: PKakanPlace; offset: PDouble): TKakanStatus; cdecl; external KakanLibrary;
@@ -3980,7 +3949,7 @@ function kakan_cell_check_request(request: PKakanCellRequest): TKakanStatus; cde
 function kakan_cell_answer(request: PKakanCellRequest; desc: PKakanCellDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-// until the answer, and the host's edits go into what is answered. The far cells that hold it are requested too.
+// until the answer, and the host's edits go into what is answered.
 //
 // Thread: any. Errors: only the usual.
 function kakan_cell_reload(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl; external KakanLibrary;
@@ -4924,44 +4893,6 @@ function kakan_state_set_buffer(recorder: TKakanRecorder; uniform: TKakanUniform
 // Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT; the texture is checked at submit.
 function kakan_state_set_image(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Moves `place` straight on at its height, which on a sphere is along a great circle, and rebases it. `distance`
-// counts at height 0, and may be negative. `direction` is three doubles in the space of the place's cell, such as a
-// velocity. It is carried along, keeps its length and its climb, and comes back in the space of the new cell.
-//
-// Thread: any. Errors: INVALID_VALUE if `direction` is zero, or straight up or down; OUT_OF_RANGE.
-function kakan_world_travel(world: TKakanWorld; place: PKakanPlace; direction: PDouble; distance: Double): TKakanStatus; cdecl; external KakanLibrary;
-
-// Gives the transform, as 16 floats, that stands something upright at a place, for an observer. Its -Z points along
-// the ground the way that `direction` does, which is as for `kakan_world_travel`; with null, its X is along the
-// columns. The inverse is the view matrix of a camera there.
-//
-// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE if there is no such observer.
-function kakan_world_get_pose(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; direction: PDouble; matrix: PSingle): TKakanStatus; cdecl; external KakanLibrary;
-
-// Gives the latitude, longitude and height of a place on a sphere, and the heading of `direction`. That is as for
-// `kakan_world_travel`, or null for a heading of 0.
-//
-// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE on a plane.
-function kakan_world_to_geographic(world: TKakanWorld; place: PKakanPlace; direction: PDouble; geographic: PKakanGeographic): TKakanStatus; cdecl; external KakanLibrary;
-
-// The inverse of `kakan_world_to_geographic`. `direction` gets a length of 1, and may be null.
-//
-// Thread: any. Errors: INVALID_VALUE on a plane, OUT_OF_RANGE.
-function kakan_world_from_geographic(world: TKakanWorld; geographic: PKakanGeographic; place: PKakanPlace; direction: PDouble): TKakanStatus; cdecl; external KakanLibrary;
-
-// Gives the rotation from a cell's space to the planet's axes, as a quaternion of four floats: X, Y, Z and W.
-// On a plane, it turns nothing.
-//
-// Thread: any. Errors: OUT_OF_RANGE if a sphere has no such cell.
-function kakan_cell_get_rotation(world: TKakanWorld; cell: PKakanCell; rotation: PSingle): TKakanStatus; cdecl; external KakanLibrary;
-
-// For a loader of a sphere: gives the direction from the centre to each of `side` by `side` samples of the requested
-// cell, row by row and from border to border. Each is three doubles in the planet's axes, with a length of 1.
-//
-// Thread: any. Errors: EMPTY as for `kakan_cell_check_request`, INVALID_VALUE on a plane, OUT_OF_RANGE unless `side`
-// is from 2 to 2049.
-function kakan_cell_get_directions(request: PKakanCellRequest; side: Cardinal; directions: PDouble): TKakanStatus; cdecl; external KakanLibrary;
-
 {$ELSE}
 
 // Loads the library, for good, and points the functions below at it. Raises EKakanError if the
@@ -5212,12 +5143,6 @@ var
   kakan_buffer_destroy: function(buffer: TKakanBuffer): TKakanStatus; cdecl;
   kakan_state_set_buffer: function(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl;
   kakan_state_set_image: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl;
-  kakan_world_travel: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; distance: Double): TKakanStatus; cdecl;
-  kakan_world_get_pose: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; direction: PDouble; matrix: PSingle): TKakanStatus; cdecl;
-  kakan_world_to_geographic: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; geographic: PKakanGeographic): TKakanStatus; cdecl;
-  kakan_world_from_geographic: function(world: TKakanWorld; geographic: PKakanGeographic; place: PKakanPlace; direction: PDouble): TKakanStatus; cdecl;
-  kakan_cell_get_rotation: function(world: TKakanWorld; cell: PKakanCell; rotation: PSingle): TKakanStatus; cdecl;
-  kakan_cell_get_directions: function(request: PKakanCellRequest; side: Cardinal; directions: PDouble): TKakanStatus; cdecl;
 
 {$ENDIF}
 
@@ -5571,12 +5496,6 @@ begin
   kakan_buffer_destroy := Table.buffer_destroy;
   kakan_state_set_buffer := Table.state_set_buffer;
   kakan_state_set_image := Table.state_set_image;
-  kakan_world_travel := Table.world_travel;
-  kakan_world_get_pose := Table.world_get_pose;
-  kakan_world_to_geographic := Table.world_to_geographic;
-  kakan_world_from_geographic := Table.world_from_geographic;
-  kakan_cell_get_rotation := Table.cell_get_rotation;
-  kakan_cell_get_directions := Table.cell_get_directions;
 end;
 
 procedure KakanLoad(const FileName: string);

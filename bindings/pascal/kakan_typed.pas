@@ -325,8 +325,7 @@ type
     // It could not be loaded, and will be tried again.
     kEventCellFailed = 13,
     // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
-    // by turning them by `rotation`, and then adding `offset`; directions only turn. On a plane, that takes away
-    // `shift` times the cell size. On a sphere, `shift` is zero.
+    // by taking away `shift` times the cell size.
     kEventOriginShifted = 14,
     // The last deferred job with the ticket `number` has run.
     kEventDeferredDone = 15,
@@ -1484,9 +1483,6 @@ type
     Status: TKStatus;
     // UTF-8, cut short if need be.
     Message: string;
-    // For `kEventOriginShifted`: a quaternion as X, Y, Z and W, and an offset.
-    Rotation: TKQuat;
-    Offset: TKDoubleVec3;
   end;
 
   // Receives an event, which is valid only during the call.
@@ -2379,8 +2375,7 @@ type
   end;
 
   // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
-  // with cell 0, 0 it is a position in the whole world. On a sphere, X and Z go along the cell's curved lines and Y is
-  // the height: see docs/planets.md.
+  // with cell 0, 0 it is a position in the whole world.
   TKPlace = record
     Cell: TKCell;
     X: Double;
@@ -2444,8 +2439,6 @@ type
     Ticket: UInt64;
     // On an axis that wraps, it counts from 0.
     Cell: TKCell;
-    // 1, or for a far cell how many columns and rows it has from `cell` on. Only its terrain counts.
-    Span: Cardinal;
   end;
 
   // Loads a cell, and calls `kakan_cell_answer` before it returns.
@@ -2481,21 +2474,6 @@ type
     Loader: TKOptional<TKLoaderDesc>;
     // Names the world in messages. May be null.
     DebugLabel: string;
-    // 0 for a plane. Otherwise the world is a sphere of six faces, each with so many columns and rows: see docs/planets.md.
-    SphereCells: Cardinal;
-    // How many levels of far cells carry the terrain on beyond the rings, each twice as far as the one before.
-    FarLevels: Cardinal;
-  end;
-
-  // A place on a sphere, and a way to go from there. The angles are in degrees.
-  TKGeographic = record
-    // From -90 at the south pole to 90.
-    Latitude: Double;
-    // Eastward. kakan gives it from -180 to 180.
-    Longitude: Double;
-    Height: Double;
-    // Clockwise from north. kakan gives it from -180 to 180.
-    Heading: Double;
   end;
 
   // Instances of one mesh or model in a cell.
@@ -3066,8 +3044,6 @@ type
     // Answers a request, at any time and in any order. The cell's meshes are built in this call.
     // See kakan_cell_answer.
     function AnswerCell(const Desc: TKCellDesc): Boolean; overload;
-    // Empty if the request is no longer wanted. See kakan_cell_get_directions.
-    function GetDirections(Side: Cardinal): TArray<TKDoubleVec3>; overload;
   end;
 
   TKContextHelper = record helper for TKContext
@@ -4013,9 +3989,9 @@ type
     procedure SetLoader(const Loader: TKLoaderDesc); overload;
     procedure SetLoader; overload;
     // Says where an observer is, from 0 up to `kMaxObservers`, and rebases `place` to the cell
-    // that it is in. That cell is its origin in frames submitted from now on, so on a plane X, Y and Z of
-    // `place` are then the camera's position; on a sphere, ask `kakan_world_get_pose`. A null `place` takes the
-    // observer away. `velocity` is three floats, in lengths a second, or null.
+    // that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
+    // are then the camera's position. A null `place` takes the observer away. `velocity` is three
+    // floats, in lengths a second, or null.
     // See kakan_world_observe.
     procedure Observe(Observer: Cardinal; var Place: TKPlace; const Velocity: TKVec3); overload;
     procedure Observe(Observer: Cardinal; var Place: TKPlace); overload;
@@ -4037,7 +4013,7 @@ type
     // See kakan_world_rebase.
     procedure Rebase(var Place: TKPlace); overload;
     // Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
-    // that is a position in the whole world. On a sphere it is the straight line, in the space of `start`'s cell.
+    // that is a position in the whole world.
     // See kakan_world_measure.
     function Measure(const Start: TKPlace; const Goal: TKPlace): TKDoubleVec3; overload;
     // Gives where to draw something for an observer, as three floats from that observer's origin. In
@@ -4053,7 +4029,7 @@ type
     function TakeCellRequest(TimeoutMs: Cardinal; out Request: TKCellRequest): Boolean; overload;
     function TakeCellRequest(TimeoutMs: Cardinal): TKCellRequest; overload;
     // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-    // until the answer, and the host's edits go into what is answered. The far cells that hold it are requested too.
+    // until the answer, and the host's edits go into what is answered.
     // See kakan_cell_reload.
     procedure ReloadCell(const Cell: TKCell); overload;
     // Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
@@ -4068,29 +4044,6 @@ type
     // See kakan_cell_read_data.
     function ReadCellData(const Cell: TKCell; const Data: TKData; out Size: NativeUInt): Boolean; overload;
     function ReadCellData(const Cell: TKCell; const Data: TKData): NativeUInt; overload;
-    // Moves `place` straight on at its height, which on a sphere is along a great circle, and rebases it. `distance`
-    // counts at height 0, and may be negative. `direction` is three doubles in the space of the place's cell, such as a
-    // velocity. It is carried along, keeps its length and its climb, and comes back in the space of the new cell.
-    // See kakan_world_travel.
-    procedure Travel(var Place: TKPlace; var Direction: TKDoubleVec3; Distance: Double); overload;
-    // Gives the transform, as 16 floats, that stands something upright at a place, for an observer. Its -Z points along
-    // the ground the way that `direction` does, which is as for `kakan_world_travel`; with null, its X is along the
-    // columns. The inverse is the view matrix of a camera there.
-    // See kakan_world_get_pose.
-    function GetPose(Observer: Cardinal; const Place: TKPlace; const Direction: TKDoubleVec3): TKMat4; overload;
-    function GetPose(Observer: Cardinal; const Place: TKPlace): TKMat4; overload;
-    // Gives the latitude, longitude and height of a place on a sphere, and the heading of `direction`. That is as for
-    // `kakan_world_travel`, or null for a heading of 0.
-    // See kakan_world_to_geographic.
-    function ToGeographic(const Place: TKPlace; const Direction: TKDoubleVec3): TKGeographic; overload;
-    function ToGeographic(const Place: TKPlace): TKGeographic; overload;
-    // The inverse of `kakan_world_to_geographic`. `direction` gets a length of 1, and may be null.
-    // See kakan_world_from_geographic.
-    procedure FromGeographic(const Geographic: TKGeographic; out Place: TKPlace; out Direction: TKDoubleVec3); overload;
-    // Gives the rotation from a cell's space to the planet's axes, as a quaternion of four floats: X, Y, Z and W.
-    // On a plane, it turns nothing.
-    // See kakan_cell_get_rotation.
-    function GetCellRotation(const Cell: TKCell): TKQuat; overload;
   end;
 
 var
@@ -4142,7 +4095,6 @@ function KRagBone(const Bone: Cardinal; const Tip: TKVec3; const Stiffness: Sing
 function KCollider(const Shape: TKColliderShape; const Bone: Integer; const A: TKVec3; const B: TKVec3; const Radius: Single): TKCollider; overload;
 function KVoxelBox(const X: Integer; const Y: Integer; const Z: Integer; const Width: Cardinal; const Height: Cardinal; const Depth: Cardinal): TKVoxelBox; overload;
 function KPlace(const Cell: TKCell; const X: Double; const Y: Double; const Z: Double): TKPlace; overload;
-function KGeographic(const Latitude: Double; const Longitude: Double; const Height: Double; const Heading: Double): TKGeographic; overload;
 function KProps(const Shader: TKShader; const Texture: TKTexture; const Radius: Single; const Instances: TKOptional<TKInstancesDesc>): TKProps; overload;
 function KObjectPose(const Position: TKVec3; const Rotation: TKQuat; const Scale: TKVec3): TKObjectPose; overload;
 function KWaypoint(const Time: Int64; const Pose: TKObjectPose): TKWaypoint; overload;
@@ -4620,8 +4572,6 @@ begin
   Value.Number := Raw.number;
   Value.Status := TKStatus(Cardinal(Raw.status));
   Value.Message := KFromUtf8(@Raw.message[0]);
-  Value.Rotation := PKQuat(@Raw.rotation)^;
-  Value.Offset := PKDoubleVec3(@Raw.offset)^;
 end;
 
 procedure FromRaw(const Raw: TKakanRect; out Value: TKRect); overload;
@@ -5002,15 +4952,6 @@ begin
   Value.World.Id := Raw.world.id;
   Value.Ticket := Raw.ticket;
   FromRaw(Raw.cell, Value.Cell);
-  Value.Span := Raw.span;
-end;
-
-procedure FromRaw(const Raw: TKakanGeographic; out Value: TKGeographic); overload;
-begin
-  Value.Latitude := Raw.latitude;
-  Value.Longitude := Raw.longitude;
-  Value.Height := Raw.height;
-  Value.Heading := Raw.heading;
 end;
 
 procedure FromRaw(const Raw: TKakanCellInfo; out Value: TKCellInfo); overload;
@@ -6323,7 +6264,6 @@ begin
   Raw.world := TKakanWorld(Value.World);
   Raw.ticket := Value.Ticket;
   ToRaw(Value.Cell, Raw.cell);
-  Raw.span := Value.Span;
 end;
 
 procedure ToRaw(const Value: TKLoaderDesc; out Raw: TKakanLoaderDesc; var Scratch: TScratch); overload;
@@ -6370,17 +6310,6 @@ begin
     ToRaw(Value.Loader.Value, Raw.loader^, Scratch);
   end;
   if Value.DebugLabel <> '' then Raw.debug_label := KeepText(Value.DebugLabel, Scratch);
-  Raw.sphere_cells := Value.SphereCells;
-  Raw.far_levels := Value.FarLevels;
-end;
-
-procedure ToRaw(const Value: TKGeographic; out Raw: TKakanGeographic); overload;
-begin
-  Raw := Default(TKakanGeographic);
-  Raw.latitude := Value.Latitude;
-  Raw.longitude := Value.Longitude;
-  Raw.height := Value.Height;
-  Raw.heading := Value.Heading;
 end;
 
 procedure ToRaw(const Value: TKProps; out Raw: TKakanProps; var Scratch: TScratch); overload;
@@ -9539,85 +9468,6 @@ begin
   Succeed(kakan_state_set_image(TKakanRecorder(Self), TKakanUniform(Uniform), TKakanTexture(Texture), Mip));
 end;
 
-procedure TKWorldHelper.Travel(var Place: TKPlace; var Direction: TKDoubleVec3; Distance: Double);
-var
-  RawPlace: TKakanPlace;
-begin
-  ToRaw(Place, RawPlace);
-  Succeed(kakan_world_travel(TKakanWorld(Self), @RawPlace, Pointer(@Direction), Distance));
-  FromRaw(RawPlace, Place);
-  Direction := PKDoubleVec3(@RawDirection)^;
-end;
-
-function TKWorldHelper.GetPose(Observer: Cardinal; const Place: TKPlace; const Direction: TKDoubleVec3): TKMat4;
-var
-  RawPlace: TKakanPlace;
-  RawMatrix: TKMat4;
-begin
-  ToRaw(Place, RawPlace);
-  RawMatrix := Default(TKMat4);
-  Succeed(kakan_world_get_pose(TKakanWorld(Self), Observer, @RawPlace, Pointer(@Direction), Pointer(@RawMatrix)));
-  Result := PKMat4(@RawMatrix)^;
-end;
-
-function TKWorldHelper.GetPose(Observer: Cardinal; const Place: TKPlace): TKMat4;
-var
-  RawPlace: TKakanPlace;
-  RawMatrix: TKMat4;
-begin
-  ToRaw(Place, RawPlace);
-  RawMatrix := Default(TKMat4);
-  Succeed(kakan_world_get_pose(TKakanWorld(Self), Observer, @RawPlace, nil, Pointer(@RawMatrix)));
-  Result := PKMat4(@RawMatrix)^;
-end;
-
-function TKWorldHelper.ToGeographic(const Place: TKPlace; const Direction: TKDoubleVec3): TKGeographic;
-var
-  RawPlace: TKakanPlace;
-  RawGeographic: TKakanGeographic;
-begin
-  ToRaw(Place, RawPlace);
-  RawGeographic := Default(TKakanGeographic);
-  Succeed(kakan_world_to_geographic(TKakanWorld(Self), @RawPlace, Pointer(@Direction), Pointer(@RawGeographic)));
-  FromRaw(RawGeographic, Result);
-end;
-
-function TKWorldHelper.ToGeographic(const Place: TKPlace): TKGeographic;
-var
-  RawPlace: TKakanPlace;
-  RawGeographic: TKakanGeographic;
-begin
-  ToRaw(Place, RawPlace);
-  RawGeographic := Default(TKakanGeographic);
-  Succeed(kakan_world_to_geographic(TKakanWorld(Self), @RawPlace, nil, Pointer(@RawGeographic)));
-  FromRaw(RawGeographic, Result);
-end;
-
-procedure TKWorldHelper.FromGeographic(const Geographic: TKGeographic; out Place: TKPlace; out Direction: TKDoubleVec3);
-var
-  RawGeographic: TKakanGeographic;
-  RawPlace: TKakanPlace;
-  RawDirection: TKDoubleVec3;
-begin
-  ToRaw(Geographic, RawGeographic);
-  RawPlace := Default(TKakanPlace);
-  RawDirection := Default(TKDoubleVec3);
-  Succeed(kakan_world_from_geographic(TKakanWorld(Self), @RawGeographic, Pointer(@RawPlace), Pointer(@RawDirection)));
-  FromRaw(RawPlace, Place);
-  Direction := PKDoubleVec3(@RawDirection)^;
-end;
-
-function TKWorldHelper.GetCellRotation(const Cell: TKCell): TKQuat;
-var
-  RawCell: TKakanCell;
-  RawRotation: TKQuat;
-begin
-  ToRaw(Cell, RawCell);
-  RawRotation := Default(TKQuat);
-  Succeed(kakan_cell_get_rotation(TKakanWorld(Self), @RawCell, Pointer(@RawRotation)));
-  Result := PKQuat(@RawRotation)^;
-end;
-
 function KCell(const Column: Int64; const Row: Int64): TKCell;
 begin
   Result.Column := Column;
@@ -9733,14 +9583,6 @@ begin
   Result.X := X;
   Result.Y := Y;
   Result.Z := Z;
-end;
-
-function KGeographic(const Latitude: Double; const Longitude: Double; const Height: Double; const Heading: Double): TKGeographic;
-begin
-  Result.Latitude := Latitude;
-  Result.Longitude := Longitude;
-  Result.Height := Height;
-  Result.Heading := Heading;
 end;
 
 function KProps(const Shader: TKShader; const Texture: TKTexture; const Radius: Single; const Instances: TKOptional<TKInstancesDesc>): TKProps;
@@ -9870,19 +9712,6 @@ begin
   Info := GetInfo;
   Result := TKData.Make(NativeUInt(Info.Width) * Info.Height, 4).Bytes;
   Self.Read(Result);
-end;
-
-function TKCellRequestHelper.GetDirections(Side: Cardinal): TArray<TKDoubleVec3>;
-var
-  Raw: TKakanCellRequest;
-  Status: TKakanStatus;
-begin
-  Result := nil;
-  // kakan refuses a side that is too large.
-  if Side <= 2049 then SetLength(Result, Side * Side);
-  ToRaw(Self, Raw);
-  Status := kakan_cell_get_directions(@Raw, Side, Pointer(Result));
-  if Status = KAKAN_EMPTY then Result := nil else Succeed(Status);
 end;
 
 class function TKImageHelper.Read(const Desc: TKImageFileDesc): TKImage;

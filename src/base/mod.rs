@@ -15,5 +15,6 @@ pub mod os;
 pub mod peak;
 pub mod pixels;
 pub mod png_writer;
+pub mod rays;
 pub mod text_file;
 pub mod turn;

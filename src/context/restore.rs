@@ -49,6 +49,7 @@ impl Restorer<'_> {
         entry.patience = self.patience.get(handle).copied().unwrap_or(entry.patience);
         let mut host = self.shared.host()?;
         host.catalog.pool.put_back(*handle, entry);
+        host.catalog.offer_mesh(*handle, description);
         if matches!(description, Description::Loading(_)) {
             host.loads.waiting.push_back(*handle);
         }
@@ -164,6 +165,7 @@ impl Context {
         let mut host = shared.host()?;
         for &(piece, owner) in &document.owners {
             host.catalog.pool.get_mut(piece)?.owner = owner;
+            host.catalog.kept_meshes.forget(piece);
         }
         host.scaled_buffers = document.scaled_buffers.iter().copied().collect();
         if let Some(surface) = document.first_surface.non_null() {

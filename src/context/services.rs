@@ -1,12 +1,15 @@
 //! What a context does for its features.
 
-use std::any::Any;
+use std::{any::Any, sync::Arc};
 
 use glam::Vec3;
 
 use super::{
     feature_list::{wrap_description, wrap_edit},
-    host::catalog::{Body, PATIENCE},
+    host::{
+        catalog::{Body, PATIENCE},
+        kept_meshes::{MAX_MESH_BYTES, MAX_TOTAL_BYTES},
+    },
     hot_swap,
     shared::Shared,
     snapshot::{Command, Description, Edit},
@@ -14,10 +17,11 @@ use super::{
 };
 use crate::{
     abi::Rect,
-    error::{Error, Result},
+    error::{Error, Result, error},
     event::Event,
     features::{Queued, Services},
     handle::{Handle, Kind},
+    rays::Triangles,
     resources::{Format, MeshPart, Names, Payload},
 };
 
@@ -155,6 +159,30 @@ impl Services for Shared {
 
     fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]> {
         Some(self.host().ok()?.catalog.mesh(mesh).ok()?.0.bounds)
+    }
+
+    fn mesh_triangles(&self, mesh: Handle) -> Result<Arc<Triangles>> {
+        let kept = self.host()?.catalog.kept_meshes.get(mesh);
+        let (data, arranged) = kept.ok_or_else(|| {
+            error!(
+                NotRetained,
+                "a ray needs its triangles, but without KAKAN_CONTEXT_RETAIN only meshes of up to {} MiB \
+                 are kept, and {} MiB in all",
+                MAX_MESH_BYTES >> 20,
+                MAX_TOTAL_BYTES >> 20
+            )
+        })?;
+        if let Some(triangles) = arranged.get() {
+            return Ok(triangles.clone());
+        }
+        let triangles = Arc::new(Triangles::new(data.triangles()?)?);
+        Ok(arranged.get_or_init(|| triangles).clone())
+    }
+
+    fn may_be_piece(&self, handle: Handle) -> bool {
+        let Ok(host) = self.host() else { return false };
+        let has_owner = host.catalog.pool.get(handle).is_ok_and(|entry| !entry.owner.is_null());
+        has_owner || host.catalog.kept_meshes.keeps_all
     }
 
     fn patience(&self, visual: Handle) -> Option<u32> {

@@ -1,6 +1,6 @@
 //! What a context does for its features.
 
-use std::{any::Any, thread::JoinHandle, time::Duration};
+use std::{any::Any, sync::Arc, thread::JoinHandle, time::Duration};
 
 use glam::Vec3;
 
@@ -11,6 +11,7 @@ use crate::{
     event::Event,
     handle::{Handle, Kind},
     os::clock,
+    rays::Triangles,
     resources::{Format, Names, Payload},
 };
 
@@ -59,6 +60,13 @@ pub trait Services {
     /// Whether resources are loaded again when their files are saved.
     fn watches_files(&self) -> bool;
     fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]>;
+
+    /// The triangles that a mesh of the host's has now. Fails if the mesh was too large to keep.
+    fn mesh_triangles(&self, mesh: Handle) -> Result<Arc<Triangles>>;
+
+    /// Whether the resource has an owner, or may yet get one: a context that retains its resources can be
+    /// restored, and learns the owners last.
+    fn may_be_piece(&self, handle: Handle) -> bool;
     /// How many frames in a row the visual may be skipped. `None` stands for the default.
     fn patience(&self, visual: Handle) -> Option<u32>;
     fn set_patience(&self, visual: Handle, frames: Option<u32>);

@@ -39,6 +39,7 @@ mod exports {
     pub mod planets;
     pub mod queries;
     pub mod rasterizing;
+    pub mod rays;
     pub mod readbacks;
     pub mod rects;
     pub mod resources;

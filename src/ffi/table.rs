@@ -251,12 +251,6 @@ pub struct Api {
     pub buffer_destroy: unsafe extern "C" fn(buffer: Buffer) -> Status,
     pub state_set_buffer: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, buffer: Buffer) -> Status,
     pub state_set_image: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, texture: Texture, mip: u32) -> Status,
-    pub world_travel: unsafe extern "C" fn(world: World, place: *mut Place, direction: *mut f64, distance: f64) -> Status,
-    pub world_get_pose: unsafe extern "C" fn(world: World, observer: u32, place: *const Place, direction: *const f64, matrix: *mut f32) -> Status,
-    pub world_to_geographic: unsafe extern "C" fn(world: World, place: *const Place, direction: *const f64, geographic: *mut Geographic) -> Status,
-    pub world_from_geographic: unsafe extern "C" fn(world: World, geographic: *const Geographic, place: *mut Place, direction: *mut f64) -> Status,
-    pub cell_get_rotation: unsafe extern "C" fn(world: World, cell: *const Cell, rotation: *mut f32) -> Status,
-    pub cell_get_directions: unsafe extern "C" fn(request: *const CellRequest, side: u32, directions: *mut f64) -> Status,
 }
 
 pub static API: Api = Api {
@@ -503,10 +497,4 @@ pub static API: Api = Api {
     buffer_destroy: exports::buffers::kakan_buffer_destroy,
     state_set_buffer: exports::buffers::kakan_state_set_buffer,
     state_set_image: exports::buffers::kakan_state_set_image,
-    world_travel: exports::planets::kakan_world_travel,
-    world_get_pose: exports::planets::kakan_world_get_pose,
-    world_to_geographic: exports::planets::kakan_world_to_geographic,
-    world_from_geographic: exports::planets::kakan_world_from_geographic,
-    cell_get_rotation: exports::planets::kakan_cell_get_rotation,
-    cell_get_directions: exports::planets::kakan_cell_get_directions,
 };

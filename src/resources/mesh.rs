@@ -46,6 +46,13 @@ impl AttributeFormat {
         }
     }
 
+    /// The value at the start of `bytes`, as a shader's `vec3` has it.
+    pub(super) fn point(self, bytes: &[u8]) -> Vec3 {
+        // The box around one vertex is that vertex, and is empty if it has a NaN.
+        let [low, high] = self.bounds(&bytes[..self.bytes() as usize], self.bytes(), 0);
+        if low == high { low } else { Vec3::NAN }
+    }
+
     /// The box around this attribute of each of the vertices, as a shader's `vec3` has it.
     fn bounds(self, vertices: &[u8], stride: u32, offset: u32) -> [Vec3; 2] {
         use bytemuck::pod_read_unaligned as read;

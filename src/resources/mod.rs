@@ -10,6 +10,7 @@ pub mod files;
 mod formats;
 mod geometry;
 mod mesh;
+mod mesh_triangles;
 mod names;
 mod payload;
 mod pipeline;

@@ -91,6 +91,22 @@ kakan_place walk(kakan_recorder recorder, kakan_world world, kakan_place player,
     return player;
 }
 
+void dig(kakan_context context, kakan_world world, float mouse_x, float mouse_y, uint32_t width,
+         uint32_t height, const float* view, const float* projection) {
+    kakan_pixel_desc pixel = {.struct_size = sizeof pixel,
+                              .x = mouse_x,
+                              .y = mouse_y,
+                              .viewport = {0, 0, width, height},
+                              .world = world,
+                              .view = view,
+                              .projection = projection};
+    kakan_ray ray = {.struct_size = sizeof ray};
+    kakan_hit hit = {.struct_size = sizeof hit};
+    kakan_ray_from_pixel(context, &pixel, &ray);
+    if (kakan_world_cast_ray(world, &ray, &hit) == KAKAN_OK && hit.what == KAKAN_HIT_TILE)
+        kakan_tilemap_set_tile((kakan_tilemap){hit.visual.id}, hit.x, hit.z, 0);
+}
+
 void think(const kakan_think* it, void* user) {
     (void)user;
     kakan_waypoint plan[2] = {{it->time, it->pose}, {it->time + 500, it->pose}};

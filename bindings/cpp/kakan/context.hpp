@@ -46,6 +46,10 @@ public:
         return text.c_str();
     }
 
+    kakan_ray ray_from_pixel(const kakan_pixel_desc& pixel) const {
+        return detail::get(desc<kakan_ray>(), kakan_ray_from_pixel, handle_, &pixel);
+    }
+
     kakan_context_info info() const {
         return detail::get(desc<kakan_context_info>(), kakan_context_get_info, handle_);
     }

@@ -110,6 +110,9 @@ public:
     void write(const kakan_voxel_box& area, const std::vector<uint8_t>& kinds) {
         check(kakan_voxels_write(handle_, &area, kinds.data(), kinds.size()));
     }
+    std::optional<kakan_hit> cast(const kakan_ray& ray) const {
+        return detail::find(desc<kakan_hit>(), kakan_voxels_cast_ray, handle_, &ray);
+    }
     std::vector<uint8_t> read(const kakan_voxel_box& area) const {
         std::vector<uint8_t> kinds(size_t(area.width) * area.height * area.depth);
         return check(kakan_voxels_read(handle_, &area, kinds.data(), kinds.size())), kinds;

@@ -50,6 +50,15 @@ public:
     void read_flips(const kakan_rect* area, uint8_t* flips, size_t capacity) const {
         check(kakan_tilemap_read_flips(handle_, area, flips, capacity));
     }
+    std::optional<float> height(float x, float z, float* normal = nullptr) const {
+        float y = 0;
+        return detail::unless(KAKAN_EMPTY, kakan_tilemap_get_height(handle_, x, z, &y, normal))
+                   ? std::optional(y)
+                   : std::nullopt;
+    }
+    std::optional<kakan_hit> cast(const kakan_ray& ray) const {
+        return detail::find(desc<kakan_hit>(), kakan_tilemap_cast_ray, handle_, &ray);
+    }
     void link(uint32_t side, kakan_tilemap other) { check(kakan_tilemap_link(handle_, side, other)); }
 };
 

@@ -66,6 +66,15 @@ public:
                    ? std::optional(y)
                    : std::nullopt;
     }
+    std::optional<float> tile_height(const kakan_place& place, float* normal = nullptr) const {
+        float y = 0;
+        return detail::unless(KAKAN_EMPTY, kakan_world_get_tile_height(handle_, &place, &y, normal))
+                   ? std::optional(y)
+                   : std::nullopt;
+    }
+    std::optional<kakan_hit> cast(const kakan_ray& ray) const {
+        return detail::find(desc<kakan_hit>(), kakan_world_cast_ray, handle_, &ray);
+    }
 
     kakan_place rebased(const kakan_place& place) const {
         return detail::get(place, kakan_world_rebase, handle_);

@@ -250,12 +250,6 @@ pub struct Api {
     pub buffer_destroy: unsafe extern "C" fn(buffer: Buffer) -> Status,
     pub state_set_buffer: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, buffer: Buffer) -> Status,
     pub state_set_image: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, texture: Texture, mip: u32) -> Status,
-    pub world_travel: unsafe extern "C" fn(world: World, place: *mut Place, direction: *mut f64, distance: f64) -> Status,
-    pub world_get_pose: unsafe extern "C" fn(world: World, observer: u32, place: *const Place, direction: *const f64, matrix: *mut f32) -> Status,
-    pub world_to_geographic: unsafe extern "C" fn(world: World, place: *const Place, direction: *const f64, geographic: *mut Geographic) -> Status,
-    pub world_from_geographic: unsafe extern "C" fn(world: World, geographic: *const Geographic, place: *mut Place, direction: *mut f64) -> Status,
-    pub cell_get_rotation: unsafe extern "C" fn(world: World, cell: *const Cell, rotation: *mut f32) -> Status,
-    pub cell_get_directions: unsafe extern "C" fn(request: *const CellRequest, side: u32, directions: *mut f64) -> Status,
 }
 
 pub static API: Api = Api {
@@ -502,12 +496,6 @@ pub static API: Api = Api {
     buffer_destroy: kakan_buffer_destroy,
     state_set_buffer: kakan_state_set_buffer,
     state_set_image: kakan_state_set_image,
-    world_travel: kakan_world_travel,
-    world_get_pose: kakan_world_get_pose,
-    world_to_geographic: kakan_world_to_geographic,
-    world_from_geographic: kakan_world_from_geographic,
-    cell_get_rotation: kakan_cell_get_rotation,
-    cell_get_directions: kakan_cell_get_directions,
 };
 
 #[unsafe(no_mangle)]
@@ -1708,34 +1696,4 @@ pub unsafe extern "C" fn kakan_state_set_buffer(recorder: Recorder, uniform: Uni
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_state_set_image(recorder: Recorder, uniform: Uniform, texture: Texture, mip: u32) -> Status {
     gate::call(|api| (api.state_set_image)(recorder, uniform, texture, mip))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_world_travel(world: World, place: *mut Place, direction: *mut f64, distance: f64) -> Status {
-    gate::call(|api| (api.world_travel)(world, place, direction, distance))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_world_get_pose(world: World, observer: u32, place: *const Place, direction: *const f64, matrix: *mut f32) -> Status {
-    gate::call(|api| (api.world_get_pose)(world, observer, place, direction, matrix))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_world_to_geographic(world: World, place: *const Place, direction: *const f64, geographic: *mut Geographic) -> Status {
-    gate::call(|api| (api.world_to_geographic)(world, place, direction, geographic))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_world_from_geographic(world: World, geographic: *const Geographic, place: *mut Place, direction: *mut f64) -> Status {
-    gate::call(|api| (api.world_from_geographic)(world, geographic, place, direction))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_cell_get_rotation(world: World, cell: *const Cell, rotation: *mut f32) -> Status {
-    gate::call(|api| (api.cell_get_rotation)(world, cell, rotation))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_cell_get_directions(request: *const CellRequest, side: u32, directions: *mut f64) -> Status {
-    gate::call(|api| (api.cell_get_directions)(request, side, directions))
 }

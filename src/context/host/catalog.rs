@@ -1,6 +1,7 @@
 //! The resources as the host's threads see them. A change shows here at once, before the render thread has
 //! it.
 
+use super::kept_meshes::KeptMeshes;
 use crate::{
     context::{
         built_in::BuiltIns,
@@ -65,6 +66,7 @@ pub struct Entry {
 pub struct Catalog {
     pub pool: Pool<Entry>,
     pub first_surface: Handle,
+    pub kept_meshes: KeptMeshes,
 }
 
 impl Entry {
@@ -114,6 +116,13 @@ impl Catalog {
             self.first_surface = handle;
         }
         Ok(handle)
+    }
+
+    /// Keeps the data of a new resource for rays, if it is a mesh and there is room.
+    pub fn offer_mesh(&mut self, handle: Handle, description: &Description) {
+        if let Description::Plain(Payload::Mesh(data)) = description {
+            self.kept_meshes.offer(handle, data);
+        }
     }
 
     pub fn failed(&self) -> Vec<Handle> {
@@ -200,10 +209,13 @@ impl Catalog {
                 let (shape, name) = self.mesh(handle)?;
                 data.check().map_err(|error| error.about(name))?;
                 *shape = data.shape();
+                self.kept_meshes.offer(handle, data);
             }
             Edit::MeshPart { part, offset, bytes } => {
+                self.kept_meshes.reserve_write(handle, *part)?;
                 let (shape, name) = self.mesh(handle)?;
                 shape.check_write(*part, *offset, bytes).map_err(|error| error.about(name))?;
+                self.kept_meshes.write(handle, *part, *offset, bytes);
             }
             Edit::Buffer { offset, bytes } => _ = self.buffer_part(handle, *offset, bytes.len())?,
             Edit::Surface { size, vsync } => {

@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod deferred_groups;
 pub mod edit_buffers;
+pub mod kept_meshes;
 pub mod logic_thread;
 pub mod queue;
 pub mod timings;
@@ -76,7 +77,11 @@ pub struct TargetTimes {
 impl HostState {
     pub fn new(tag: u16, settings: &Settings) -> Self {
         Self {
-            catalog: Catalog { pool: Pool::new(tag), first_surface: Handle::NULL },
+            catalog: Catalog {
+                pool: Pool::new(tag),
+                first_surface: Handle::NULL,
+                kept_meshes: kept_meshes::KeptMeshes::new(settings.retain),
+            },
             queue: Queue::new(settings.max_queued_frames, settings.max_queued_bytes),
             loads: Loads::default(),
             logic: LogicThread::default(),
@@ -108,6 +113,9 @@ impl HostState {
         self.queue.reserve_destroys(self.catalog.pool.len() + 1)?;
         let handle = self.catalog.add(label, &description)?;
         self.catalog.pool.get_mut(handle)?.owner = owner;
+        if owner.is_null() {
+            self.catalog.offer_mesh(handle, &description);
+        }
         let resource = Resource { handle, label: label.into(), description, origin };
         self.queue.push(Command::Create(resource));
         Ok(handle)
@@ -117,6 +125,7 @@ impl HostState {
     pub fn destroy(&mut self, handle: Handle) -> Result<()> {
         let Entry { last_frame, belongs_to_host, .. } = self.catalog.pool.remove(handle)?;
         self.drop_scaled_buffers(handle);
+        self.catalog.kept_meshes.forget(handle);
         if self.catalog.first_surface == handle {
             self.catalog.first_surface = Handle::NULL;
         }

@@ -144,7 +144,7 @@ pub struct Submitter {
     shared: Arc<Shared>,
     features: Arc<Features>,
     can_capture: bool,
-    clip_depth: ClipDepth,
+    pub clip_depth: ClipDepth,
     state: Mutex<SubmitState>,
 }
 

@@ -1,5 +1,7 @@
 //! Instances of a mesh or of a model that last, so that scenery costs a frame only what is in view.
 
+mod rays;
+
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,8 @@ use crate::{
     resources::{BufferId, BufferUsage, Device, DrawRange, Object},
     shading::MESH_SHADER,
 };
+
+pub use rays::{InstanceHit, KeptInstances};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct InstanceShape {
@@ -73,6 +77,8 @@ pub struct InstanceWrite {
 #[derive(Default)]
 pub struct InstanceSets {
     pub shapes: Records<InstanceShape>,
+    /// The sets that are pieces of another resource, for rays.
+    pub kept: Records<KeptInstances>,
 }
 
 impl Feature for InstanceSets {
@@ -141,6 +147,9 @@ impl Feature for InstanceSets {
     }
 
     fn admit(scope: &mut Scope<'_, Self>, handle: Handle, data: &InstanceData) -> Result<()> {
+        if scope.services.may_be_piece(handle) {
+            scope.host.kept.insert(handle, KeptInstances::new(data.clone()))?;
+        }
         scope.host.shapes.insert(handle, data.shape)
     }
 
@@ -149,12 +158,15 @@ impl Feature for InstanceSets {
         handle: Handle,
         write: &InstanceWrite,
     ) -> Result<()> {
+        // Only the host writes a set, and so this one is no piece.
+        scope.host.kept.remove(handle);
         let checked = scope.host.shapes.get(handle)?.check_write(write.first, &write.bytes);
         checked.map_err(|error| scope.services.about(handle, error))
     }
 
     fn forget(scope: &mut Scope<'_, Self>, handle: Handle) {
         scope.host.shapes.remove(handle);
+        scope.host.kept.remove(handle);
     }
 
     fn save(_: &mut Scope<'_, Self>) -> Result<()> {

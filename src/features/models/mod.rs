@@ -13,6 +13,7 @@ mod pose_input;
 mod posed;
 mod posing;
 mod primitive;
+mod rays;
 mod shape;
 
 pub use changes::{Change, FigureEdit};

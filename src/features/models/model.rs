@@ -45,6 +45,8 @@ pub struct Model {
     arrangement: OnceLock<Arrangement>,
     #[serde(skip)]
     pub(super) rest_bounds: OnceLock<[Vec3; 2]>,
+    #[serde(skip)]
+    pub(super) rest_triangles: OnceLock<Arc<crate::rays::Triangles>>,
 }
 
 /// A primitive at a node.
@@ -148,6 +150,7 @@ impl Model {
             spares: Arc::default(),
             arrangement: OnceLock::new(),
             rest_bounds: OnceLock::new(),
+            rest_triangles: OnceLock::new(),
         }
     }
 

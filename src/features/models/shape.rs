@@ -25,6 +25,8 @@ struct Vertices<'a> {
     edition: usize,
     /// Whether skinning has turned the triangles inside out.
     is_mirrored: bool,
+    /// Whether its material culls the back faces.
+    is_one_sided: bool,
     /// The corners of the triangles. Lines and points have none.
     corners: &'a mut dyn Iterator<Item = u32>,
     matrices: &'a [Affine3A],
@@ -58,6 +60,7 @@ impl Model {
             visit(Vertices {
                 edition,
                 is_mirrored: false,
+                is_one_sided: false,
                 node: None,
                 words: bytemuck::cast_slice(skinned),
                 stride: size_of::<SkinnedVertex>() / 4,
@@ -103,6 +106,7 @@ impl Model {
                 node,
                 edition,
                 is_mirrored,
+                is_one_sided: !self.asset.materials[primitive.material as usize].is_two_sided,
                 words: &words,
                 stride: primitive.stride(),
                 corners: &mut corners,
@@ -150,8 +154,26 @@ impl Model {
         node: Option<u32>,
         mut take: impl FnMut([Vec3A; 3]),
     ) -> Result<()> {
+        self.visit_sided_triangles(node, |corners, _| take(corners))
+    }
+
+    /// Like [`Model::visit_triangles`], and also tells `take` whether the triangle is drawn only from outside.
+    pub(super) fn visit_sided_triangles(
+        &self,
+        node: Option<u32>,
+        mut take: impl FnMut([Vec3A; 3], bool),
+    ) -> Result<()> {
         self.visit_at_rest(
-            |Vertices { node: shown_by, words, stride, corners, matrices, is_mirrored, .. }| {
+            |Vertices {
+                 node: shown_by,
+                 words,
+                 stride,
+                 corners,
+                 matrices,
+                 is_mirrored,
+                 is_one_sided,
+                 ..
+             }| {
                 while node.is_none_or(|node| shown_by == Some(node))
                     && let [Some(a), Some(b), Some(c)] = [(); 3].map(|()| corners.next())
                 {
@@ -162,7 +184,7 @@ impl Model {
                                 &words[corner as usize * stride..],
                             ))
                         };
-                        take(if turns { [a, c, b] } else { [a, b, c] }.map(position));
+                        take(if turns { [a, c, b] } else { [a, b, c] }.map(position), is_one_sided);
                     }
                 }
                 Ok(())

@@ -24,7 +24,7 @@ pub fn value_count(style: &Style) -> u32 {
 }
 
 /// The shape that a tile is drawn as, if it is drawn.
-fn shape_of(map: &Map, kind: u32) -> Option<Shape> {
+pub(super) fn shape_of(map: &Map, kind: u32) -> Option<Shape> {
     let style = &map.style;
     let lacks_cell =
         style.atlas.as_ref().is_some_and(|atlas| !atlas.has_cell(kind, map.layer.first_kind));

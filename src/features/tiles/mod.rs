@@ -1,6 +1,7 @@
 //! Tile maps, which shade each tile by its neighbours.
 
 mod atlas;
+mod dunes;
 mod editable;
 pub mod grid;
 mod host;
@@ -9,6 +10,7 @@ mod links;
 mod map;
 mod meshes;
 mod missing;
+mod rays;
 mod spares;
 mod style;
 #[cfg(feature = "tiled")]
@@ -19,4 +21,5 @@ mod visual;
 pub use atlas::AtlasDesc;
 pub use host::{SavedLinks, TileMaps, UnsentChanges};
 pub use map::Map;
+pub use rays::TileHit;
 pub use style::{KindDesc, Style, StyleDesc};

@@ -28,7 +28,7 @@ const float TURN = 6.2831853;
 // The angle of a wave with about so many crests in 256 tiles, and a whole number in the period.
 float wave(vec2 at, vec2 crests) { return TURN * dot(at, floor(crests * u_tile_period.xy / 256.0 + 0.5)); }
 
-// From 0 to 1, with no seam where the pattern repeats.
+// From 0 to 1, with no seam where the pattern repeats. dunes.rs has the same heights, for rays.
 float dunes(vec2 at) {
     at = fract(at / u_tile_period.xy);
     float bend = sin(wave(at, vec2(-19.0, 41.0))) + 0.5 * sin(wave(at, vec2(53.0, 67.0)));

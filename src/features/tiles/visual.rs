@@ -47,9 +47,6 @@ static ATLAS_SHADER: BuiltInShader = shader!(atlas!());
 static FLAT_SHADER: BuiltInShader = shader!("#define TILE_FLAT\n");
 static FLAT_ATLAS_SHADER: BuiltInShader = shader!(concat!("#define TILE_FLAT\n", atlas!()));
 
-/// The patterns in the shaders repeat after this many tiles, which keeps their numbers small.
-const PATTERN_PERIOD: i32 = 256;
-
 /// The render thread's side of a map.
 pub struct Tilemap {
     map: Map,
@@ -90,10 +87,10 @@ impl Tilemap {
         }
     }
 
-    fn uniforms(Map { grid, style, origin, repeats, .. }: &Map) -> [(&'static str, [f32; 4]); 8] {
-        let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
-        let (across, down) =
-            if *repeats { grid.size() } else { (PATTERN_PERIOD as u32, PATTERN_PERIOD as u32) };
+    fn uniforms(map: &Map) -> [(&'static str, [f32; 4]); 8] {
+        let style = &map.style;
+        let (origin, [across, down]) = map.pattern();
+        let [x, y] = origin.map(|at| at as f32);
         let [sizes, grid, mips] =
             style.atlas.as_ref().map_or_else(Default::default, |atlas| atlas.uniforms);
         [

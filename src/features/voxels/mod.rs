@@ -6,8 +6,10 @@ mod chunk;
 mod host;
 mod index;
 pub mod mesher;
+mod rays;
 mod volume;
 
 pub use chunk::Chunks;
 pub use host::{SavedVolumes, Volumes};
+pub use rays::VoxelHit;
 pub use volume::{Area, Volume};

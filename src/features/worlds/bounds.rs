@@ -40,7 +40,7 @@ pub(super) struct PropScale<'a> {
 
 impl PropScale<'_> {
     /// `None` if the mesh or model is gone.
-    fn bounds_of(&self, shown: Handle) -> Option<[Vec3; 2]> {
+    pub fn bounds_of(&self, shown: Handle) -> Option<[Vec3; 2]> {
         self.models.bounds_of(shown).or_else(|| self.services.mesh_bounds(shown))
     }
 }

@@ -123,6 +123,9 @@ pub(super) struct Piece {
     /// Only props have these.
     #[serde(default, rename = "spread")]
     pub transform_range: Option<TransformRange>,
+    /// For props, their index among those that the cell was answered with.
+    #[serde(default)]
+    pub props_index: u32,
 }
 
 impl Piece {
@@ -172,6 +175,9 @@ pub struct Content {
     /// In a world with far cells, the least and the greatest height.
     #[serde(skip)]
     pub(super) height_range: [f32; 2],
+    /// How many sets of props have been added, with those that have no piece.
+    #[serde(skip)]
+    props_count: u32,
 }
 
 impl Content {
@@ -238,13 +244,21 @@ impl Content {
     ) -> Result<()> {
         let cell_size = self.site.space.cell_size;
         self.site.bend_props(&mut data);
+        let props_index = self.props_count;
+        self.props_count += 1;
         let sway = if radius == 0.0 { cell_size / 4.0 } else { 0.0 };
         let Some(range) = TransformRange::of(&data, sway) else { return Ok(()) };
         let [low, high] = range.origins();
         let bounds = [low - radius, high + radius]
             .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
-        let piece =
-            Piece { visual: Handle::NULL, shader, texture, bounds, transform_range: Some(range) };
+        let piece = Piece {
+            visual: Handle::NULL,
+            shader,
+            texture,
+            bounds,
+            transform_range: Some(range),
+            props_index,
+        };
         self.add(piece, PieceData::Instances(data))
     }
 

@@ -1,6 +1,7 @@
 //! Streamed worlds: cells that come and go, each a set of ordinary meshes, instances, tiles and voxels.
 
 mod bounds;
+mod cell_rays;
 pub mod cells;
 mod content;
 mod draw;
@@ -15,8 +16,10 @@ mod pieces;
 mod site;
 mod terrain_meshes;
 mod terrain_view;
+mod rays;
 mod world;
 
+pub use cell_rays::Thing;
 pub use content::{Content, HeightCoding, PieceData, check_samples};
 pub use far::check_rules;
 pub use host::{SavedWorlds, Worlds};
@@ -24,4 +27,5 @@ pub use loaders::{CellSource, Loader, to_abi_request};
 pub use look::{Layer, Look};
 pub use pieces::Pieces;
 pub use site::Site;
+pub use rays::WorldHit;
 pub use world::World;

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 20] = [
+const ABI: &[&str] = &[
     "status",
     "handles",
     "context",
@@ -23,6 +23,7 @@ const ABI: [&str; 20] = [
     "lights",
     "gltf",
     "worlds",
+    "rays",
     "pacing",
     "timelines",
     "sprites",
@@ -30,8 +31,8 @@ const ABI: [&str; 20] = [
     "fonts",
 ];
 /// What hosts see nothing of.
-const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 43] = [
+const PRIVATE: &[&str] = &["mod", "handover"];
+const EXPORTS: &[&str] = &[
     "library",
     "context",
     "events",
@@ -75,6 +76,7 @@ const EXPORTS: [&str; 43] = [
     "queries",
     "buffers",
     "planets",
+    "rays",
 ];
 
 #[derive(Clone, PartialEq, Eq)]

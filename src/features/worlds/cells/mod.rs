@@ -3,6 +3,7 @@
 
 mod budget;
 mod differences;
+mod ground_rays;
 mod heights;
 mod load_queue;
 mod residency;
@@ -13,6 +14,7 @@ mod sphere;
 #[cfg(test)]
 mod tests;
 mod travel;
+mod walk;
 
 pub use differences::{Block, Differences, Size};
 pub use heights::{Heights, MAX_SAMPLES, TerrainMesh, Vertex};

@@ -1,0 +1,52 @@
+//! A segment against the ground of one cell, with X and Z in cells.
+
+use glam::DVec3;
+
+use super::{Heights, TerrainMesh, Vertex};
+use crate::rays::{Contact, Segment};
+
+/// By how much of its size a triangle is widened. The vertices are floats, which in the finest grid lie up
+/// to 6e-5 of a quad off its lines.
+const SLACK: f64 = 1e-4;
+
+/// The nearest contact, with the normal that lights the ground there.
+fn meet(mut segment: Segment, triangles: impl Iterator<Item = [Vertex; 3]>) -> Option<Contact> {
+    let mut nearest = None;
+    for corners in triangles {
+        let positions = corners.map(|corner| corner.position.as_dvec3());
+        if let Some((Contact { t, normal }, weights)) = segment.meet_triangle(positions, SLACK) {
+            let smooth = Vertex::mix(corners.into_iter().zip(weights.as_vec3().to_array())).normal;
+            segment.end = t;
+            nearest = Some(Contact { t, normal: smooth.as_dvec3() * normal.y.signum() });
+        }
+    }
+    nearest
+}
+
+impl Heights {
+    /// The first contact with the ground as it is drawn, which lies between the two `levels`.
+    pub fn cast(&self, rim: &TerrainMesh, levels: [f32; 2], segment: Segment) -> Option<Contact> {
+        let [low, high] = levels.map(f64::from);
+        let margin = 1e-6 * (1.0 + low.abs().max(high.abs()));
+        let near_part = segment
+            .within([DVec3::new(0.0, low - margin, 0.0), DVec3::new(1.0, high + margin, 1.0)])?;
+        let [columns, rows] = self.quads();
+        let quad = DVec3::new(columns.into(), 1.0, rows.into()).recip();
+
+        let mut passes_rim = false;
+        let inner = near_part.in_units(quad).squares([columns, rows]).find_map(|[x, z]| {
+            if !((1..columns - 1).contains(&x) && (1..rows - 1).contains(&z)) {
+                passes_rim = true;
+                return None;
+            }
+            let [a, b, c, d] =
+                [[x, z], [x, z + 1], [x + 1, z], [x + 1, z + 1]].map(|at| self.vertex(at));
+            meet(segment, [[a, b, c], [c, b, d]].into_iter())
+        });
+        if !passes_rim {
+            return inner;
+        }
+        let end = inner.map_or(segment.end, |contact| contact.t);
+        meet(Segment { end, ..segment }, rim.triangles()).or(inner)
+    }
+}
