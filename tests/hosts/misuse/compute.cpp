@@ -97,7 +97,7 @@ void add_dispatch() {
     kakan_target_desc target{};
     target.flags = KAKAN_TARGET_COMPUTE | flags(0);
     if (slips()) target.colors[0].texture = pick(Texture);
-    CALL(target_new, recorder(), desc(target), nullptr);
+    CALL(target_new, recorder(), optional_desc(target), nullptr);
     set_buffer(), set_image();
     kakan_job_desc job{};
     job.visual = pick(Shader, [](const Thing& each) { return each.flags == is_compute; });
