@@ -36,6 +36,14 @@ void ray_from_pixel() {
     CALL(ray_from_pixel, context(), desc(pixel), record<kakan_ray>());
 }
 
+// Few rays would meet the voxels that other moves write.
+void cast_at_voxels() {
+    static const kakan_voxel_box area{0, 0, 0, 2, 1, 2};
+    static const uint8_t kinds[4] = {1, 2, 3, 4};
+    if (one_in(2)) CALL(voxels_write, subject(Voxels), &area, kinds, sizeof kinds);
+    CALL(voxels_cast_ray, subject(Voxels), desc(ray_in({})), record<kakan_hit>());
+}
+
 const Move table[] = {
     {"ray_from_pixel", 5, ray_from_pixel},
     {"world_cast_ray", 15,
@@ -50,7 +58,7 @@ const Move table[] = {
               optional_out<float>(3));
      }},
     MOVE(8, tilemap_cast_ray, subject(Tilemap), desc(ray_in({})), record<kakan_hit>()),
-    MOVE(8, voxels_cast_ray, subject(Voxels), desc(ray_in({})), record<kakan_hit>()),
+    {"voxels_cast_ray", 8, cast_at_voxels},
     MOVE(5, tilemap_get_height, subject(Tilemap), real(0, 4), real(0, 4), optional_out<float>(),
          optional_out<float>(3)),
 };
