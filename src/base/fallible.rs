@@ -1,11 +1,29 @@
 //! Vectors whose size the host or a file chooses. If memory is short they give an error, where the
 //! standard library would abort.
 
-use std::hash::Hash;
+use std::{
+    hash::Hash,
+    io::{self, Write},
+};
 
 use rustc_hash::FxHashSet;
 
 use crate::error::Result;
+
+/// Grows without aborting if memory is short.
+pub struct FallibleBuffer(pub Vec<u8>);
+
+impl Write for FallibleBuffer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.try_reserve(bytes.len())?;
+        self.0.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 /// Like `Vec::with_capacity`.
 pub fn try_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {

@@ -44,7 +44,7 @@ records! {
     ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, Geographic, GlHostDesc, Image,
     ImageFileDesc, InstancesDesc, JobDesc, Lamp, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
     Model, ModelCamera, ModelInfo, ModelLight, ModelNode, ModelVertex, Pbr, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
-    Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
+    PropInfo, Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
     StateDesc, Stats, Stencil, SurfaceDesc, SurfaceInfo, TargetDesc, TaskDesc, TerrainLayer,
     TextDesc, TextureDesc, TileAtlas, TileCell, TileConnection, TileKind, TileStyle, TiledDesc,
     TilemapDesc, TilemapInfo, TimelineDesc, TimelineInfo, TimelineQueryDesc, Timing, TransientDesc,

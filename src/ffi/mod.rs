@@ -19,6 +19,7 @@ mod exports {
     pub mod copies;
     pub mod deferred;
     pub mod development;
+    pub mod edits;
     pub mod events;
     pub mod figures;
     pub mod fonts;

@@ -174,6 +174,80 @@ pub fn level(input: &[u8]) -> bool {
     })
 }
 
+/// Answers a request with terrain, tiles, voxels and props, which are half as fine at each level.
+fn answer_with_everything(request: &CellRequest, mesh: Mesh) -> bool {
+    let side = 16 >> request.lod;
+    let mut ones = [1_u8; 32 * 32];
+    let heights = desc!(Image {
+        width: side + 1,
+        height: side + 1,
+        format: FORMAT_R8,
+        pixels: ones.as_mut_ptr().cast(),
+        pixels_size: (side as usize + 1).pow(2)
+    });
+    let tiles = desc!(TilemapDesc { width: side, height: side });
+    let voxels = desc!(VoxelsDesc {
+        area: VoxelBox { x: 0, y: 0, z: 0, width: 32, height: 1, depth: 32 },
+        kinds: ones.as_ptr()
+    });
+    let instances = desc!(InstancesDesc { count: 2, mesh: mesh });
+    let props = Props { instances: &instances, ..zeroed() };
+    let cell = desc!(CellDesc {
+        heights: &heights,
+        tiles: &tiles,
+        voxels: &voxels,
+        props: &props,
+        props_count: 1,
+        props_stride: size_of::<Props>() as u32
+    });
+    call!(cell_answer(request, &cell))
+}
+
+/// The input is a cell's file whose header may be wrong, since no change would get past it.
+pub fn edits(input: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let mut bytes = input.to_vec();
+    crate::features::worlds::saving::format::write_header(&mut bytes);
+    std::fs::write(folder.path().join("0_0.edits"), bytes).unwrap();
+    let path = CString::new(folder.path().as_os_str().as_encoded_bytes()).unwrap();
+    in_a_context(|context| {
+        let position =
+            Attribute { name: c"a_position".as_ptr(), format: ATTRIBUTE_FLOAT3, ..zeroed() };
+        let vertices = [0.0_f32; 9];
+        let triangle = desc!(MeshDesc {
+            attributes: &position,
+            attribute_count: 1,
+            attribute_stride: size_of::<Attribute>() as u32,
+            vertices: vertices.as_ptr().cast(),
+            vertex_count: 3,
+            vertex_stride: 12
+        });
+        let mut mesh = Mesh::default();
+        assert!(call!(mesh_create(context, &triangle, &mut mesh)));
+        let residency = desc!(Residency { ring_count: 2, radii: [0, 1, 0, 0, 0, 0, 0, 0] });
+        let description = desc!(WorldDesc { cell_size: 16.0, wrap_rows: 1, residency: &residency });
+        let mut world = World::default();
+        assert!(call!(world_create(context, &description, &mut world)));
+        assert!(call!(world_set_save_folder(world, path.as_ptr())));
+        let home = Cell { column: 0, row: 0 };
+        for column in [1, 0] {
+            let mut place = Place { cell: Cell { column, row: 0 }, x: 8.0, y: 0.0, z: 8.0 };
+            assert!(call!(world_observe(world, 0, &mut place, null())));
+            let mut request = desc!(CellRequest {});
+            while call!(cell_take_request(world, 0, &mut request)) {
+                assert!(answer_with_everything(&request, mesh));
+            }
+            call!(world_get_progress(world, null(), 1, &mut desc!(WorldProgress {})));
+            let corner = Rect { x: 0, y: 0, width: 1, height: 1 };
+            call!(cell_write_heights(world, &home, &corner, &7.0, 1));
+            call!(cell_remove_props(world, &home, 0, 0, 1));
+            call!(cell_write_props(world, &home, 0, 0, &desc!(InstancesDesc { count: 3 })));
+            draw(context, world.id);
+        }
+        call!(world_save(world, WAIT_FOREVER))
+    })
+}
+
 pub fn font(input: &[u8]) -> bool {
     in_a_context(|context| {
         let file = desc!(FontDesc { data: input.as_ptr().cast(), data_size: input.len() });

@@ -16,13 +16,14 @@ pub struct Target {
     change: fn(&[u8], &mut Dice) -> Option<Vec<u8>>,
 }
 
-const TARGETS: [Target; 9] = [
+const TARGETS: [Target; 10] = [
     Target { name: "snapshot", run: files::snapshot, change: changes::of_snapshot },
     Target { name: "image", run: files::image, change: changes::of_image },
     Target { name: "tiled", run: files::tiled, change: changes::of_text },
     Target { name: "level", run: files::level, change: changes::of_text },
     Target { name: "font", run: files::font, change: changes::of_words },
     Target { name: "gltf", run: files::gltf, change: changes::of_gltf },
+    Target { name: "edits", run: files::edits, change: changes::of_snapshot },
     Target { name: "shader", run: shaders::preprocess, change: changes::of_text },
     Target { name: "compiler", run: shaders::compile, change: changes::of_text },
     Target { name: "spirv", run: shaders::reflect, change: changes::of_words },

@@ -91,7 +91,7 @@ kakan_place walk(kakan_recorder recorder, kakan_world world, kakan_place player,
     return player;
 }
 
-void dig(kakan_context context, kakan_world world, float mouse_x, float mouse_y, uint32_t width,
+void pick(kakan_context context, kakan_world world, float mouse_x, float mouse_y, uint32_t width,
          uint32_t height, const float* view, const float* projection) {
     kakan_pixel_desc pixel = {.struct_size = sizeof pixel,
                               .x = mouse_x,
@@ -105,6 +105,20 @@ void dig(kakan_context context, kakan_world world, float mouse_x, float mouse_y,
     kakan_ray_from_pixel(context, &pixel, &ray);
     if (kakan_world_cast_ray(world, &ray, &hit) == KAKAN_OK && hit.what == KAKAN_HIT_TILE)
         kakan_tilemap_set_tile((kakan_tilemap){hit.visual.id}, hit.x, hit.z, 0);
+}
+
+void dig(kakan_world world, kakan_cell cell) {
+    kakan_world_set_save_folder(world, "saves/slot1"); // Once, after creating the world.
+
+    const kakan_rect spot = {20, 31, 1, 1};
+    float height = 0;
+    if (kakan_cell_read_heights(world, &cell, &spot, &height, 1) == KAKAN_OK) {
+        height -= 2;
+        kakan_cell_write_heights(world, &cell, &spot, &height, 1); // Digs a hole.
+        kakan_cell_remove_props(world, &cell, 0, 7, 1);            // Fells tree 7 of group 0.
+    }
+
+    kakan_world_save(world, 0); // Now and then. It writes in the background.
 }
 
 void think(const kakan_think* it, void* user) {

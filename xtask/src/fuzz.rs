@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 
 use crate::shell::{cargo, cargo_target, copy, output, root, run, write_if_changed};
 
-const TARGETS: [&str; 9] =
-    ["snapshot", "image", "tiled", "level", "font", "gltf", "shader", "compiler", "spirv"];
+const TARGETS: [&str; 10] =
+    ["snapshot", "image", "tiled", "level", "font", "gltf", "edits", "shader", "compiler", "spirv"];
 
 /// A program cannot link a `cdylib`, and a second crate type would have every test run build the
 /// library once more. So the fuzzer gets a package of its own, made from the library's.

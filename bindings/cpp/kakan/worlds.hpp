@@ -129,6 +129,55 @@ public:
         detail::unless(KAKAN_EMPTY, kakan_cell_read_data(handle_, &cell, bytes.data(), bytes.size(), &size));
         return bytes.resize(size), bytes;
     }
+
+    // The readers give nothing if no terrain is resident there. A null area is all samples.
+    std::vector<float> read_heights(kakan_cell cell, const kakan_rect* area = nullptr) const {
+        return read_samples(kakan_cell_read_heights, cell, area);
+    }
+    std::vector<uint32_t> read_splat(kakan_cell cell, const kakan_rect* area = nullptr) const {
+        return read_samples(kakan_cell_read_splat, cell, area);
+    }
+    void write_heights(kakan_cell cell, const kakan_rect& area, const std::vector<float>& heights) {
+        check(kakan_cell_write_heights(handle_, &cell, &area, heights.data(), heights.size()));
+    }
+    void write_splat(kakan_cell cell, const kakan_rect& area, const std::vector<uint32_t>& weights) {
+        check(kakan_cell_write_splat(handle_, &cell, &area, weights.data(), weights.size()));
+    }
+
+    // 0 if the cell is not resident.
+    uint32_t count_props(kakan_cell cell, uint32_t group) const {
+        uint32_t count = 0;
+        detail::unless(KAKAN_EMPTY, kakan_cell_count_props(handle_, &cell, group, &count));
+        return count;
+    }
+    std::optional<kakan_prop_info> prop(kakan_cell cell, uint32_t group, uint32_t index) const {
+        return detail::find(desc<kakan_prop_info>(), kakan_cell_get_prop, handle_, &cell, group, index);
+    }
+    void write_props(kakan_cell cell, uint32_t group, uint32_t first, const kakan_instances_desc& props) {
+        check(kakan_cell_write_props(handle_, &cell, group, first, &props));
+    }
+    void remove_props(kakan_cell cell, uint32_t group, uint32_t first, uint32_t count = 1) {
+        check(kakan_cell_remove_props(handle_, &cell, group, first, count));
+    }
+
+    void set_save_folder(const char* folder) { check(kakan_world_set_save_folder(handle_, folder)); }
+    // False if some edits are still being written.
+    bool save(uint32_t timeout_ms = KAKAN_WAIT_FOREVER) {
+        return detail::unless(KAKAN_EMPTY, kakan_world_save(handle_, timeout_ms));
+    }
+
+private:
+    template <class Sample>
+    std::vector<Sample> read_samples(kakan_status (*read)(kakan_world, const kakan_cell*, const kakan_rect*,
+                                                          Sample*, size_t),
+                                     kakan_cell cell, const kakan_rect* area) const {
+        const kakan_cell_info all = info(cell);
+        std::vector<Sample> samples(area ? size_t(area->width) * area->height
+                                         : size_t(all.sample_columns) * all.sample_rows);
+        if (!detail::unless(KAKAN_EMPTY, read(handle_, &cell, area, samples.data(), samples.size())))
+            samples.clear();
+        return samples;
+    }
 };
 
 } // namespace kakan

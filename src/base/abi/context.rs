@@ -371,6 +371,11 @@ pub const EVENT_ORIGIN_SHIFTED: u32 = 14;
 pub const EVENT_DEFERRED_DONE: u32 = 15;
 /// The blue screen has come up.
 pub const EVENT_BLUE_SCREEN: u32 = 16;
+/// The file of `cell` in the save folder of the world `visual` is damaged, or is of a newer format. The cell
+/// is loaded without its edits, and the file is never overwritten. The message names it.
+pub const EVENT_SAVE_DAMAGED: u32 = 17;
+/// The edits of `cell` could not be written. They stay in memory, and its file is as it was.
+pub const EVENT_SAVE_FAILED: u32 = 18;
 
 /// A cell's index. Columns run along X, and rows along Z.
 #[repr(C)]

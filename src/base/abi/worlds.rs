@@ -265,6 +265,25 @@ pub struct CellInfo {
     /// the edits, and gives them to the map and the voxels that the cell has later.
     pub tiles: Tilemap,
     pub voxels: Voxels,
+    /// How many samples its terrain has along X and along Z, at this level of detail.
+    pub sample_columns: u32,
+    pub sample_rows: u32,
+    /// The `props_count` that it was answered with.
+    pub prop_groups: u32,
+    /// Is 0.
+    pub padding: u32,
+}
+
+/// One prop of a cell.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PropInfo {
+    pub struct_size: u32,
+    /// How many values of four floats it has. The rest of `values` is 0.
+    pub value_count: u32,
+    /// From the cell's corner.
+    pub transform: [f32; 16],
+    pub values: [f32; 16],
 }
 
 /// How far the cells in the rings around a place have come.

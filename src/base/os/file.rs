@@ -153,6 +153,12 @@ impl AtomicFile {
         Ok(draft)
     }
 
+    /// Whether a file's name is that of a partial file which another process has begun.
+    pub fn is_partial_of_other_process(name: &str) -> bool {
+        let own = format!(".kakan-{}-", std::process::id());
+        name.starts_with(".kakan-") && name.ends_with(".partial") && !name.starts_with(&own)
+    }
+
     pub fn finish(self, bytes: &[u8]) -> Result<()> {
         self.finish_with(|file| file.write_all(bytes))
     }

@@ -22,7 +22,10 @@ use serde::{Deserialize, Serialize, de::DeserializeSeed};
 pub use swap_state::*;
 
 use self::footprint::Footprint;
-use crate::error::{Result, ensure, error};
+use crate::{
+    error::{Result, ensure, error},
+    fallible::FallibleBuffer,
+};
 
 pub const VERSION: u32 = 1;
 pub const MAX_BYTES: u64 = 1 << 36;
@@ -40,21 +43,6 @@ struct Header {
 }
 
 pub const HEADER_SIZE: usize = size_of::<Header>();
-
-/// Grows without aborting if memory is short.
-struct FallibleBuffer(Vec<u8>);
-
-impl Write for FallibleBuffer {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.try_reserve(bytes.len())?;
-        self.0.extend_from_slice(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
 
 pub fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
     let mut out = FallibleBuffer(vec![0; HEADER_SIZE]);

@@ -57,6 +57,22 @@ impl Content {
     }
 }
 
+/// Runs `cast` in the space of the cell's tiles and voxels, which on a sphere is not its rigid one.
+fn in_flat_space(
+    content: &Content,
+    segment: Segment,
+    cast: impl FnOnce(Segment) -> Result<Found>,
+) -> Result<Found> {
+    let Some((bend, fitted)) = content.site.bend.zip(content.site.fitted_frame()) else {
+        return cast(segment);
+    };
+    let to_flat = fitted.inverse() * bend.frame;
+    let found = cast(segment.transformed(&to_flat))?;
+    Ok(found.map(|(Contact { t, normal }, thing)| {
+        (Contact { t, normal: to_flat.matrix3.transpose() * normal }, thing)
+    }))
+}
+
 impl Caster<'_> {
     pub(super) fn prop_scale(&self) -> PropScale<'_> {
         PropScale { services: self.services, models: self.models, cell_size: self.cell_size }
@@ -67,7 +83,7 @@ impl Caster<'_> {
     }
 
     /// The nearest contact between the segment's start and its end. The segment and the normal are in world
-    /// units from the cell's corner. Props are met outside the cell too.
+    /// units in the cell's rigid space. Props are met outside the cell too.
     pub fn cast_in_cell(&mut self, content: &Content, mut segment: Segment) -> Result<Found> {
         let skipped = self.skipped;
         let wants = |flag: u32| skipped & flag == 0;
@@ -84,10 +100,14 @@ impl Caster<'_> {
         for piece in content.pieces() {
             let found = match piece.visual.kind() {
                 Some(Kind::Tilemap) if wants(abi::RAY_SKIP_TILES) => {
-                    self.cast_at_tiles(content, piece.visual, segment)?
+                    in_flat_space(content, segment, |flat| {
+                        self.cast_at_tiles(content, piece.visual, flat)
+                    })?
                 }
                 Some(Kind::Voxels) if wants(abi::RAY_SKIP_VOXELS) => {
-                    self.cast_at_voxels(content, piece.visual, segment)?
+                    in_flat_space(content, segment, |flat| {
+                        self.cast_at_voxels(content, piece.visual, flat)
+                    })?
                 }
                 Some(Kind::Instances) if wants(abi::RAY_SKIP_PROPS) => {
                     self.cast_at_props(piece, segment)?
@@ -100,6 +120,9 @@ impl Caster<'_> {
     }
 
     fn cast_at_terrain(&self, content: &Content, segment: Segment) -> Found {
+        if content.site.bend.is_some() {
+            return Some((content.cast_at_bent_terrain(segment)?, Thing::Terrain));
+        }
         let heights = content.heights.as_ref()?;
         let patches = content.pieces().filter(|piece| piece.visual.kind() == Some(Kind::Mesh));
         let levels = patches.fold([f32::MAX, f32::MIN], |[low, high], patch| {
@@ -144,7 +167,7 @@ impl Caster<'_> {
         let triangles = triangles.map_err(|error| self.services.about(shown, error))?;
         let hit = self.instances.kept.get_mut(piece.visual)?.cast(segment, &triangles, bounds)?;
         Ok(hit.map(|InstanceHit { contact, instance, triangle }| {
-            (contact, Thing::Prop { shown, props_index: piece.props_index, instance, triangle })
+            (contact, Thing::Prop { shown, props_index: piece.group, instance, triangle })
         }))
     }
 }

@@ -7,7 +7,9 @@ use super::{
     Pieces,
     bounds::{PropScale, TransformRange, union},
     cells::{Cell, Heights, MAX_SAMPLES, TerrainMesh, Vertex},
+    props::PropGroup,
     site::Site,
+    terrain_edits::EditedTerrain,
     terrain_meshes::vertex_bytes,
 };
 use crate::{
@@ -123,9 +125,9 @@ pub(super) struct Piece {
     /// Only props have these.
     #[serde(default, rename = "spread")]
     pub transform_range: Option<TransformRange>,
-    /// For props, their index among those that the cell was answered with.
+    /// For props, the index of their group in the cell.
     #[serde(default)]
-    pub props_index: u32,
+    pub group: u32,
 }
 
 impl Piece {
@@ -160,7 +162,7 @@ pub struct Content {
     pub(super) voxel_count: i32,
     /// The bytes of all pieces but the rim, which is the strip of terrain along the cell's borders.
     piece_bytes: u64,
-    pieces: Vec<Piece>,
+    pub(super) pieces: Vec<Piece>,
     /// The pieces that are yet to be created, the next one last.
     #[serde(rename = "unmade")]
     pending: Vec<(Piece, PieceData)>,
@@ -168,6 +170,10 @@ pub struct Content {
     /// A resident cell's tile map as it was loaded. Edits are found by comparing with it.
     #[serde(default)]
     pub(super) loaded_map: Option<Map>,
+    #[serde(default)]
+    pub(super) edited_terrain: EditedTerrain,
+    #[serde(default)]
+    pub(super) props: Vec<PropGroup>,
     #[serde(skip)]
     pub(super) rim: TerrainMesh,
     #[serde(skip)]
@@ -175,9 +181,6 @@ pub struct Content {
     /// In a world with far cells, the least and the greatest height.
     #[serde(skip)]
     pub(super) height_range: [f32; 2],
-    /// How many sets of props have been added, with those that have no piece.
-    #[serde(skip)]
-    props_count: u32,
 }
 
 impl Content {
@@ -238,27 +241,15 @@ impl Content {
     /// `radius` is how far a shader may take a vertex from its instance's origin, or 0.
     pub fn add_props(
         &mut self,
-        mut data: InstanceData,
+        data: InstanceData,
         [shader, texture]: [Handle; 2],
         radius: f32,
     ) -> Result<()> {
-        let cell_size = self.site.space.cell_size;
-        self.site.bend_props(&mut data);
-        let props_index = self.props_count;
-        self.props_count += 1;
-        let sway = if radius == 0.0 { cell_size / 4.0 } else { 0.0 };
-        let Some(range) = TransformRange::of(&data, sway) else { return Ok(()) };
-        let [low, high] = range.origins();
-        let bounds = [low - radius, high + radius]
-            .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
-        let piece = Piece {
-            visual: Handle::NULL,
-            shader,
-            texture,
-            bounds,
-            transform_range: Some(range),
-            props_index,
-        };
+        let group =
+            PropGroup { loaded: data, shader, texture, radius, is_stale: false, shown: None };
+        let drawn = group.drawn(self.props.len() as u32, &self.site);
+        try_push(&mut self.props, group)?;
+        let Some((piece, data)) = drawn else { return Ok(()) };
         self.add(piece, PieceData::Instances(data))
     }
 
@@ -268,6 +259,8 @@ impl Content {
         if let Some(heights) = &self.heights {
             heights.check()?;
         }
+        self.edited_terrain.check(self.heights.as_ref())?;
+        self.props.iter().try_for_each(|group| group.loaded.check())?;
         self.pending.iter().try_for_each(|(_, piece_data)| match piece_data {
             PieceData::Mesh(mesh) => mesh.check(),
             PieceData::Instances(data) => data.check(),
@@ -276,14 +269,16 @@ impl Content {
         })
     }
 
-    /// How much GPU and CPU memory the cell takes, together.
+    /// How much GPU and CPU memory the cell takes, together, without its edits.
     pub fn bytes(&self) -> u64 {
-        let terrain = self.heights.as_ref().map_or(0, |heights| {
-            let rims = [size_of::<Vertex>(), vertex_bytes(&self.site)]
-                .map(|bytes| heights.most_rim_bytes(bytes));
-            heights.bytes() + rims[0] + rims[1]
-        });
-        self.piece_bytes + (terrain + self.data.len()) as u64
+        let props: usize = self.props.iter().map(|group| group.loaded.bytes.len()).sum();
+        let terrain =
+            self.edited_terrain.loaded.as_ref().or(self.heights.as_ref()).map_or(0, |heights| {
+                let rims = [size_of::<Vertex>(), vertex_bytes(&self.site)]
+                    .map(|bytes| heights.most_rim_bytes(bytes));
+                heights.bytes() + rims[0] + rims[1]
+            });
+        self.piece_bytes + (terrain + props + self.data.len()) as u64
     }
 
     pub(super) fn pieces(&self) -> impl Iterator<Item = &Piece> {
@@ -330,7 +325,8 @@ impl Content {
         if coarse.is_some() {
             self.height_range = heights.range();
         }
-        if rim == self.rim {
+        // The coarse rim depends on more samples, which an edit may have changed.
+        if rim == self.rim && (coarse.is_none() || self.edited_terrain.loaded.is_none()) {
             return Ok(0);
         }
         heap::check_room()?;

@@ -3,18 +3,20 @@
 //! The host edits a resident cell's tile map and voxels as it would any others. Just before they are
 //! destroyed, they are compared with what was loaded, and the differences are put into whatever is
 //! loaded for that cell later. So a cell that nobody edits leaves nothing behind.
+//!
+//! Terrain and props are edited through the world, which records those edits as they are made.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Content, Pieces,
-    cells::{Block, Differences, Size},
+    Content, Pieces, World,
+    cells::{Block, Cell, Channel, Differences, PropEdits, SampleEdits, Size},
 };
 use crate::{
-    abi::Rect,
+    abi::{self, Rect},
     error::Result,
     features::{
         tiles::{
@@ -31,12 +33,22 @@ use crate::{
 type TileValue = (u32, u8);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Edits {
+pub struct Edits {
     tiles: Differences<TileValue, { CHUNK as usize }, 1>,
     style: Option<Arc<Style>>,
     voxels: Differences<u8, { mesher::SIDE }, { mesher::SIDE }>,
     /// The patience of the tile map and of the voxels. `None` is the default.
     patience: [Option<u32>; 2],
+    #[serde(default)]
+    heights: SampleEdits,
+    #[serde(default)]
+    splat: SampleEdits,
+    /// By the index of their group.
+    #[serde(default)]
+    pub props: BTreeMap<u32, PropEdits>,
+    /// Whether anything but tiles and voxels has changed since [`Edits::take_changed`].
+    #[serde(skip)]
+    pub is_changed: bool,
 }
 
 const EDITABLE: [Kind; 2] = [Kind::Tilemap, Kind::Voxels];
@@ -106,10 +118,27 @@ impl Edits {
             && self.style.is_none()
             && self.voxels.is_empty()
             && self.patience == [None; 2]
+            && self.heights.is_empty()
+            && self.splat.is_empty()
+            && self.props.values().all(PropEdits::is_empty)
     }
 
-    /// Checks edits out of a snapshot.
+    /// Whether the edits have changed since the last call.
+    pub fn take_changed(&mut self) -> bool {
+        self.tiles.take_changed()
+            | self.voxels.take_changed()
+            | std::mem::take(&mut self.is_changed)
+    }
+
+    pub fn samples_mut(&mut self, channel: Channel) -> &mut SampleEdits {
+        if channel == Channel::Heights { &mut self.heights } else { &mut self.splat }
+    }
+
+    /// Checks edits out of a file.
     pub fn check(&self) -> Result<()> {
+        self.heights.check(Channel::Heights)?;
+        self.splat.check(Channel::Splat)?;
+        self.props.values().try_for_each(PropEdits::check)?;
         self.tiles.check()?;
         self.voxels.check()
     }
@@ -126,8 +155,12 @@ impl Edits {
             self.collect_voxels(pieces.volumes.all.get(volume)?, is_finest)?;
         }
         for (patience, kind) in self.patience.iter_mut().zip(EDITABLE) {
-            if let Some(piece) = content.piece(kind) {
-                *patience = pieces.services.patience(piece);
+            // A context that is closing no longer knows its pieces.
+            if let Some(piece) = content.piece(kind)
+                && pieces.services.check(piece, kind).is_ok()
+            {
+                let now = pieces.services.patience(piece);
+                self.is_changed |= std::mem::replace(patience, now) != now;
             }
         }
         Ok(())
@@ -137,6 +170,7 @@ impl Edits {
         if !is_same_style(&now.style, self.style.as_ref().unwrap_or(&loaded.style)) {
             let is_undone = is_finest && is_same_style(&now.style, &loaded.style);
             self.style = (!is_undone).then(|| now.style.clone());
+            self.is_changed = true;
         }
         let touched =
             unshared_chunks(&loaded.grid, &now.grid).map(|chunk| block_of_chunk(&now.grid, chunk));
@@ -158,8 +192,14 @@ impl Edits {
         })
     }
 
-    /// Applies the edits to a cell whose pieces exist, and which is not linked with any other yet.
-    pub fn apply(&self, content: &Content, pieces: &mut Pieces<'_>) -> Result<()> {
+    /// Applies the edits to a cell whose pieces exist, and are as they were loaded.
+    pub fn apply(&self, content: &mut Content, pieces: &mut Pieces<'_>) -> Result<()> {
+        content.paint_terrain(Channel::Heights, &self.heights)?;
+        content.paint_terrain(Channel::Splat, &self.splat)?;
+        self.show_props(content)?;
+        for group in &mut content.props {
+            group.is_stale |= group.shown.is_some();
+        }
         if let Some(map) = content.piece(Kind::Tilemap) {
             self.apply_tiles(map, pieces)?;
         }
@@ -169,6 +209,16 @@ impl Edits {
         for (patience, kind) in self.patience.into_iter().zip(EDITABLE) {
             if let Some(piece) = content.piece(kind) {
                 pieces.services.set_patience(piece, patience);
+            }
+        }
+        Ok(())
+    }
+
+    /// Works out the props of each edited group, which a snapshot leaves out.
+    pub fn show_props(&self, content: &mut Content) -> Result<()> {
+        for (&number, edits) in &self.props {
+            if let Some(group) = content.props.get_mut(number as usize) {
+                group.show(edits)?;
             }
         }
         Ok(())
@@ -213,7 +263,46 @@ impl Edits {
     }
 }
 
+impl World {
+    /// Applies a cell's edits if it is resident. It must be as it was loaded.
+    pub(super) fn show_edits(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
+        if let Some((edits, content)) = self.edits.get(&cell).zip(self.resident.get_mut(&cell)) {
+            edits.apply(content, pieces)?;
+            self.stale_pieces.insert(cell);
+            self.mark_rims_stale(cell);
+        }
+        Ok(())
+    }
+
+    /// Sends the edited terrain and props to the GPU, and returns how many bytes that was.
+    pub(super) fn update_edited_pieces(&mut self, pieces: &mut Pieces<'_>) -> Result<u64> {
+        let mut bytes = 0;
+        while let Some(&cell) = self.stale_pieces.last() {
+            if let Some(content) = self.resident.get_mut(&cell) {
+                for sent in [content.update_patches(pieces), content.update_props(cell, pieces)] {
+                    match sent {
+                        Ok(sent) => bytes += sent,
+                        // The next submit tries again.
+                        Err(error) if error.code() as u32 == abi::ERROR_OUT_OF_MEMORY => {
+                            return Err(error);
+                        }
+                        Err(error) => pieces.report_failure(cell, content.lod, error),
+                    }
+                }
+                self.extent.include(content);
+            }
+            self.stale_pieces.pop_last();
+        }
+        Ok(bytes)
+    }
+}
+
 impl Content {
+    /// Whether any patch of terrain or group of props is behind its edits.
+    pub(super) fn has_stale_pieces(&self) -> bool {
+        !self.edited_terrain.stale_patches.is_empty() || self.props.iter().any(|each| each.is_stale)
+    }
+
     /// Makes the cell's tile map and voxels, as they are now, the reference that edits are found against.
     pub(super) fn mark_unedited(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap) {
@@ -226,8 +315,8 @@ impl Content {
         Ok(())
     }
 
-    /// Puts the cell's tile map and voxels back as they were loaded.
-    pub(super) fn revert(&self, pieces: &mut Pieces<'_>) -> Result<()> {
+    /// Puts the cell back as it was loaded.
+    pub(super) fn revert(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap)
             && let Some(loaded) = &self.loaded_map
         {
@@ -253,6 +342,8 @@ impl Content {
                 volume.originals.remove(&at);
             }
         }
+        self.revert_terrain();
+        self.revert_props();
         self.reset_patience(pieces);
         Ok(())
     }

@@ -76,6 +76,13 @@ fn about(path: &Path) -> impl Fn(Error) -> Error {
     move |error| error.about(format_args!("{path:?}"))
 }
 
+/// Takes a folder out of the paths in an error's message.
+pub(super) fn without_folder(error: Error, folder: &Path) -> Error {
+    // Messages quote their paths, with escapes.
+    let quoted = format!("{:?}", folder.join(""));
+    Error::new(error.code(), error.message().replace(&quoted[..quoted.len() - 1], "\""))
+}
+
 fn load_picture(path: &Path) -> Result<Pictures> {
     ImageFile { input: Input::Path(path.into()), flags: 0 }.load().map_err(about(path))
 }
@@ -115,12 +122,7 @@ impl Folder {
     /// `None` if the cell has no file. An error names the file without the folder, because it becomes
     /// an event, and a snapshot that a player sends may hold that.
     pub fn load(&self, request: Request, site: Site) -> Result<Option<Content>> {
-        self.read(request, site).map_err(|error| {
-            // Messages quote their paths, with escapes.
-            let quoted = format!("{:?}", self.path.join(""));
-            let message = error.message().replace(&quoted[..quoted.len() - 1], "\"");
-            Error::new(error.code(), message)
-        })
+        self.read(request, site).map_err(|error| without_folder(error, &self.path))
     }
 
     fn read(&self, request: Request, site: Site) -> Result<Option<Content>> {

@@ -13,6 +13,7 @@ use super::{
     cells::{Cell, OBSERVER_SLOTS, Observer, Place, Progress, Request, Space},
     draw::{BUILT_INS, Uniforms},
     loaders::{LoaderThreads, Loading},
+    saving::Writer,
 };
 use crate::{
     abi,
@@ -34,6 +35,7 @@ const PREFETCH: usize = OBSERVER_SLOTS - 1;
 pub(super) struct HostedWorld {
     pub world: World,
     pub loader_threads: LoaderThreads,
+    pub writer: Writer,
     /// [`Worlds::submits`] when the host last asked for its progress.
     asked_at: Option<u64>,
     has_warned_of_loader: bool,
@@ -118,9 +120,11 @@ impl Feature for Worlds {
 
     fn stop_threads(access: &dyn Access<Self>) {
         access.stop_loaders();
+        access.stop_writers();
     }
 
     fn start_threads(access: &dyn Access<Self>) -> Result<()> {
+        access.start_writers()?;
         access.start_loaders()
     }
 
@@ -129,11 +133,14 @@ impl Feature for Worlds {
     }
 
     fn hand_over(scope: &mut Scope<'_, Self>) -> Result<Vec<u8>> {
-        scope.host.encode_loaders()
+        let mut state = scope.host.encode_loaders()?;
+        scope.host.encode_save_folders(&mut state)?;
+        Ok(state)
     }
 
     fn take_over(scope: &mut Scope<'_, Self>, state: &[u8]) -> Result<()> {
-        scope.host.decode_loaders(state)
+        scope.host.decode_loaders(state)?;
+        scope.decode_save_folders(state)
     }
 }
 
@@ -151,7 +158,7 @@ fn check_look(look: &Look, services: &dyn Services) -> Result<()> {
 
 impl Scope<'_, Worlds> {
     /// Runs `work` on a world, and then unloads the cells that the world no longer wants.
-    fn update<R>(
+    pub(super) fn update<R>(
         &mut self,
         world: Handle,
         work: impl FnOnce(&mut World, &mut Pieces<'_>) -> Result<R>,
@@ -190,8 +197,13 @@ impl Scope<'_, Worlds> {
             self.host.uniforms = Some(Uniforms::new(self.services.names())?);
         }
         let loader_threads = LoaderThreads::of_saved(world.loader.as_ref());
-        let hosted =
-            HostedWorld { world, loader_threads, asked_at: None, has_warned_of_loader: false };
+        let hosted = HostedWorld {
+            world,
+            loader_threads,
+            writer: Writer::default(),
+            asked_at: None,
+            has_warned_of_loader: false,
+        };
         self.host.all.insert(handle, hosted)?;
         self.host.loading.lacking_threads.insert(handle);
         self.update(handle, |world, pieces| world.resume(pieces))
@@ -229,22 +241,27 @@ impl dyn Access<Worlds> + '_ {
         })
     }
 
-    /// Returns once the world's loader threads have ended.
+    /// Returns once the world's loader threads have ended, and its edits are saved.
     pub fn destroy_world(&self, handle: Handle) -> Result<()> {
+        let mut last_writes = None;
         let threads = self.with(|scope| {
             scope.services.check(handle, Kind::World)?;
             scope.destroy(handle);
             scope.host.busy.remove(&handle);
-            let Some(hosted) = scope.host.all.remove(handle) else {
+            let Some(mut hosted) = scope.host.all.remove(handle) else {
                 return Ok(LoaderThreads::default());
             };
             let (instances, tiles, volumes, _) = &mut scope.uses;
             let services = scope.services;
             let mut pieces = Pieces { world: handle, instances, tiles, volumes, services };
+            last_writes = hosted.writer.stop(&mut hosted.world, &mut pieces);
             hosted.world.pieces().for_each(|piece| pieces.destroy(piece));
             Ok(hosted.loader_threads)
         })?;
         self.join(threads);
+        if let Some(last_writes) = last_writes {
+            self.write_last(last_writes);
+        }
         Ok(())
     }
 
@@ -321,11 +338,18 @@ impl dyn Access<Worlds> + '_ {
         request: Request,
         loaded: Result<Option<Content>>,
     ) -> Result<bool> {
+        // A far cell has no edits.
+        let has_content = request.level == 0 && matches!(loaded, Ok(Some(_)));
+        let saved = if has_content { self.read_saved_edits(world, request.cell) } else { None };
         self.with(|scope| {
             if !scope.host.all.0.contains_key(&world) {
                 return Ok(false);
             }
             scope.update(world, |world, pieces| {
+                let mut loaded = loaded;
+                if has_content && world.residency.is_wanted(request) {
+                    loaded = world.receive_saved_edits(request.cell, saved, pieces).and(loaded);
+                }
                 Ok(world.answer(request, loaded, clock::seconds(), pieces))
             })
         })

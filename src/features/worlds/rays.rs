@@ -84,6 +84,10 @@ impl Scope<'_, Worlds> {
         segment: Segment,
         skipped: u32,
     ) -> Result<Option<WorldHit>> {
+        // The boxes and the sets of props follow an edit only when they go to the GPU.
+        if !self.host.all.get(world)?.world.stale_pieces.is_empty() {
+            self.update(world, World::update_edited_pieces)?;
+        }
         let world = &mut self.host.all.get_mut(world)?.world;
         let space = world.residency.space;
         let start = space.rebase(Place { cell, local: segment.origin.into() });
@@ -97,6 +101,14 @@ impl Scope<'_, Worlds> {
             cell_size: space.cell_size,
             skipped,
         };
+        if let Some(sphere) = space.sphere() {
+            let direction = space.axes(cell) * segment.direction;
+            return world.cast_on_sphere(
+                &mut caster,
+                sphere,
+                Segment { origin: sphere.position(start), direction, ..segment },
+            );
+        }
         world.cast(&mut caster, start.cell, Segment { origin: start.local.into(), ..segment })
     }
 

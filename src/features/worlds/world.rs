@@ -19,6 +19,7 @@ use super::{
     edits::Edits,
     folder::SavedLoader,
     links::{End, Links},
+    saving::Ledger,
     site::{SeenHeights, Site},
 };
 use crate::{
@@ -41,10 +42,15 @@ pub struct World {
     pub look: Look,
     pub(super) resident: FxHashMap<Cell, Content>,
     /// Cells that are loaded, and go to the GPU as the budget allows.
-    arrived: FxHashMap<Cell, Content>,
-    /// The host's edits. Those of a resident cell are collected only when it is replaced or unloaded.
+    pub(super) arrived: FxHashMap<Cell, Content>,
+    /// The host's edits. Those of tiles and voxels are collected only when a cell is replaced, unloaded or saved.
     #[serde(default)]
-    edits: BTreeMap<Cell, Edits>,
+    pub(super) edits: BTreeMap<Cell, Edits>,
+    #[serde(default)]
+    pub(super) ledger: Ledger,
+    /// Resident cells whose terrain or props have edits that are not on the GPU yet.
+    #[serde(skip)]
+    pub(super) stale_pieces: BTreeSet<Cell>,
     #[serde(default)]
     links: Links,
     /// The latest style that the edits of any cell have.
@@ -132,6 +138,8 @@ impl World {
         for (&cell, content) in &mut self.resident {
             heap::check_room()?;
             content.share_loaded_map(pieces)?;
+            self.edits.get(&cell).map_or(Ok(()), |edits| edits.show_props(content))?;
+            self.stale_pieces.extend(content.has_stale_pieces().then_some(cell));
             self.cells_of_maps.try_reserve(1)?;
             if let Some(map) = content.piece(Kind::Tilemap) {
                 self.cells_of_maps.insert(map, cell);
@@ -150,7 +158,7 @@ impl World {
     pub fn has_uploads(&self) -> bool {
         self.levels().any(|each| {
             !each.arrived.is_empty() || !each.stale_rims.is_empty() || each.uploaded_bytes > 0
-        })
+        }) || !self.stale_pieces.is_empty()
     }
 
     /// The resources that the world has created for its cells.
@@ -194,26 +202,31 @@ impl World {
             }
             self.unload(cell, pieces);
         }
+        self.release_saved_edits();
         shrink_map(&mut self.resident);
         shrink_map(&mut self.arrived);
         shrink_map(&mut self.cells_of_maps);
         self.update_rims(pieces)
     }
 
-    fn collect_edits(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
+    pub(super) fn collect_edits(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
         let Some(content) = self.resident.get(&cell) else { return Ok(()) };
         let edits = self.edits.entry(cell).or_default();
         let result = edits.collect(content, pieces);
         edits.share_style(&mut self.last_style);
-        if edits.is_empty() {
+        if result.is_ok() && edits.take_changed() {
+            self.ledger.note_change(cell, edits, pieces.services);
+        }
+        if result.is_ok() && edits.is_empty() {
             self.edits.remove(&cell);
         }
         result
     }
 
     /// The cell's edits must have been collected.
-    fn unload(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
+    pub(super) fn unload(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
         self.leaving.remove(&cell);
+        self.ledger.note_absence(cell);
         if let Some(content) = self.resident.remove(&cell) {
             let lod = content.lod;
             if let Some(map) = content.piece(Kind::Tilemap) {
@@ -226,7 +239,7 @@ impl World {
         }
     }
 
-    fn mark_rims_stale(&mut self, cell: Cell) {
+    pub(super) fn mark_rims_stale(&mut self, cell: Cell) {
         for each in self.with_neighbors(cell) {
             if self.resident.get(&each).is_some_and(|content| content.heights.is_some()) {
                 self.stale_rims.insert(each);
@@ -259,16 +272,23 @@ impl World {
         for cell in try_collect(self.resident.keys().map(|&cell| Ok(cell)))? {
             self.discard_edits_of(cell, pieces)?;
         }
+        self.discard_saved_edits(pieces.services)?;
         self.edits.clear();
         self.links = Links::default();
         Ok(())
     }
 
     fn discard_edits_of(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
-        if let Some(content) = self.resident.get(&cell) {
+        if let Some(content) = self.resident.get_mut(&cell) {
+            let had_edited_terrain = content.edited_terrain.loaded.is_some();
             content.revert(pieces)?;
+            self.stale_pieces.extend(content.has_stale_pieces().then_some(cell));
+            if had_edited_terrain {
+                self.mark_rims_stale(cell);
+            }
         }
         self.edits.remove(&cell);
+        self.ledger.note_change(cell, &Edits::default(), pieces.services);
         for side in 0..NEIGHBORS.len() {
             let Some(other) = self.links.forget(End::Cell(cell), side) else { continue };
             if let Some(map) = self.map_at(End::Cell(cell)) {
@@ -384,6 +404,7 @@ impl World {
             }
         }
         let spent = std::mem::take(&mut self.uploaded_bytes);
+        self.uploaded_bytes = self.update_edited_pieces(pieces)?;
         self.update_rims(pieces).map(|()| spent)
     }
 
@@ -425,6 +446,7 @@ impl World {
         }
         self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
         self.extent.include(&content);
+        self.stale_pieces.extend(content.has_stale_pieces().then_some(cell));
         self.resident.insert(cell, content);
         self.residency.admit(cell);
         self.link(cell, pieces);

@@ -194,7 +194,7 @@ pub unsafe extern "C" fn kakan_cell_answer(
     })
 }
 
-unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cell> {
+pub(super) unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cell> {
     Ok(space.canonical(args::plain(cell, "cell")?.into()))
 }
 
@@ -211,10 +211,10 @@ pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> S
     })
 }
 
-/// Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
+/// Forgets the edits so far of a cell, or with null those of every cell, also in the save folder. A
 /// resident cell is at once as it was loaded, and keeps its handles.
 ///
-/// Thread: any. Errors: only the usual.
+/// Thread: any. Errors: FILE if the save folder cannot be listed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_cell_discard_edits(world: World, cell: *const Cell) -> Status {
     with_worlds(world, |worlds, world| {
@@ -240,6 +240,7 @@ pub unsafe extern "C" fn kakan_cell_get_info(
         let content = world.content(cell);
         let piece =
             |kind: Kind| content.and_then(|content| content.piece(kind)).unwrap_or_default().0;
+        let [sample_columns, sample_rows] = content.map_or([0; 2], Content::sample_counts);
         Out::record(info, "info")?.write(CellInfo {
             struct_size: 0,
             state: world.residency.state(cell),
@@ -248,6 +249,10 @@ pub unsafe extern "C" fn kakan_cell_get_info(
             bytes: content.map_or(0, Content::bytes),
             tiles: Tilemap { id: piece(Kind::Tilemap) },
             voxels: Voxels { id: piece(Kind::Voxels) },
+            sample_columns,
+            sample_rows,
+            prop_groups: content.map_or(0, Content::prop_group_count) as u32,
+            padding: 0,
         });
         Ok(())
     })

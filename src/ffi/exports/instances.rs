@@ -35,7 +35,7 @@ pub(super) unsafe fn instance_data(
 }
 
 /// `buffer` is told the size that is needed, and returns an empty buffer to fill.
-unsafe fn instance_data_in(
+pub(super) unsafe fn instance_data_in(
     desc: &InstancesDesc,
     buffer: impl FnOnce(usize) -> Result<Bytes>,
 ) -> Result<InstanceData> {

@@ -154,18 +154,22 @@ pub unsafe extern "C" fn kakan_ray_from_pixel(
         let out = Out::record(ray, "ray")?;
         let segment = segment_of_pixel(&desc, context.submitter.clip_depth)?;
         let mut start = cells::Place { cell: cells::Cell(0, 0), local: segment.origin.into() };
+        let mut direction = segment.direction;
         if let Some(world) = Handle(desc.world.id).non_null() {
             let world = world.expect(&[Kind::World])?;
             start = context.features.of::<Worlds>().with_world(world, |world, _| {
                 let cell = origin(world, desc.observer)?.cell;
-                Ok(world.residency.space.rebase(cells::Place { cell, ..start })?.0)
+                let space = world.residency.space;
+                let place = space.place_at(cell, segment.origin)?;
+                direction = space.rotation(cell, place.cell) * direction;
+                Ok(place)
             })?;
         }
         out.write(Ray {
             struct_size: 0,
             flags: 0,
             start: start.into(),
-            direction: segment.direction.as_vec3().into(),
+            direction: direction.as_vec3().into(),
             max_distance: segment.end as f32,
         });
         Ok(())

@@ -167,7 +167,8 @@ pub unsafe extern "C" fn kakan_world_create(
 }
 
 /// Destroys a world with all its cells, and waits until no other thread is in its loader. Calls that
-/// wait on it return. Frames that are submitted already still have it.
+/// wait on it return. Frames that are submitted already still have it. With a save folder, it first
+/// writes the edits.
 ///
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]

@@ -56,7 +56,7 @@ kakan_cell_desc content() {
     if (one_in(10))
         cell.voxels = inner(voxels_desc({signed_number(0, 0), signed_number(-1, 1), signed_number(0, 0),
                                          count(32, 32), count(1, 1), count(32, 32)}));
-    cell.props_count = count(0, one_in(6)), cell.props_stride = stride(sizeof(kakan_props));
+    cell.props_count = count(0, one_in(3)), cell.props_stride = stride(sizeof(kakan_props));
     cell.props = array(cell.props_count, cell.props_stride, [](uint32_t) {
         return kakan_props{one_in(4) ? pick(Shader) : Thing{},
                            lasting_texture(),
@@ -171,6 +171,20 @@ kakan_geographic geographic() {
             wide_real(below(360))};
 }
 
+// Mostly as many samples as the area has.
+size_t samples_in(const kakan_rect& area) {
+    return slips() ? below(16) : std::min(area.width * area.height, 1u << 16);
+}
+
+// For a call with a small area of terrain. `samples` points to `total` of them.
+#define CELL_SAMPLES(weight, name, samples)                                                    \
+    {#name, weight, [] {                                                                       \
+         const Thing world = subject(World);                                                   \
+         const kakan_rect area = rect(3, 3);                                                   \
+         const size_t total = samples_in(area);                                                \
+         CALL(name, world, needed(copy(cell_near(world))), maybe(copy(area)), samples, total); \
+     }}
+
 // For a call whose other arguments use `world`.
 #define ON_WORLD(weight, name, ...)          \
     {#name, weight, [] {                     \
@@ -206,6 +220,18 @@ const Move table[] = {
     MOVE(20, cell_answer, desc(some_request()), desc(content())),
     ON_WORLD(8, cell_reload, needed(copy(cell_near(world)))),
     ON_WORLD(4, cell_discard_edits, maybe(copy(cell_near(world)))),
+    CELL_SAMPLES(10, cell_read_heights, optional_out<float>(total)),
+    CELL_SAMPLES(20, cell_write_heights, maybe(reals(total, -2, 2))),
+    CELL_SAMPLES(10, cell_read_splat, optional_out<uint32_t>(total)),
+    CELL_SAMPLES(20, cell_write_splat, maybe(static_cast<const uint32_t*>(noise(4 * total)))),
+    ON_WORLD(20, cell_count_props, needed(copy(cell_near(world))), number(0, 0), out<uint32_t>()),
+    ON_WORLD(20, cell_get_prop, needed(copy(cell_near(world))), number(0, 0), number(0, 0),
+             record<kakan_prop_info>()),
+    ON_WORLD(30, cell_write_props, needed(copy(cell_near(world))), number(0, 0), number(0, 1),
+             desc(instances_desc())),
+    ON_WORLD(20, cell_remove_props, needed(copy(cell_near(world))), number(0, 0), number(0, 0), number(0, 1)),
+    ON_WORLD(4, world_set_save_folder, needed(string("saves"))),
+    ON_WORLD(8, world_save, timeout()),
     {"cell_get_info", 15, get_cell_info},
     {"cell_read_data", 8,
      [] {

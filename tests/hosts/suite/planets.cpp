@@ -119,8 +119,8 @@ CASE(draws, a_corner_of_a_sphere_has_no_crack_and_no_seam_in_the_light) {
     kakan::World world = make_sphere(scene, 4, 20, 2);
     set_plain_look(world, {1, 0.1f, 0.2f});
     // A steady slope shows a seam best: the light then changes only as the sphere turns away.
-    const Loader load = ground_by([](const Direction& up) { return 25 * (up[0] - up[2]) + 12 * up[1]; }, 17);
-    const Course above = world.from_geographic({corner_latitude, corner_longitude, 22, 10});
+    const Loader load = ground_by([](const Direction& up) { return 18 * (up[0] - up[2]) + 9 * (up[1] - up[0]); }, 17);
+    const Course above = world.from_geographic({corner_latitude, corner_longitude, 14, 10});
     const Picture picture = picture_along(scene, world, above, load, 1.57f);
     scene.context.surface().save_png("corner.png");
     CHECK_EQ(picture.count(magenta), 0);
@@ -228,6 +228,68 @@ CASE(own, props_stand_upright_on_their_place_of_a_moon) {
     CHECK(!(picture.at(40, 24) == magenta));
 }
 
+CASE(own, rays_meet_what_is_drawn_round_a_corner_of_a_sphere_after_edits) {
+    Scene scene(48, 48);
+    kakan::World world = make_sphere(scene, 3, 32, 2);
+    const Matrix upright = {9, 0, 0, 0, 0, 9, 0, 0, 0, 0, 1, 0, 8, 0, 20, 1};
+    const auto instances = with<kakan_instances_desc>([&](auto& d) { d.mesh = scene.quad, d.count = 1, d.transforms = upright.data(); });
+    const kakan_props props{{}, {}, 0, 0, &instances, 0};
+    const std::vector<uint8_t> solid(8 * 6 * 8, 1);
+    auto volume = with<kakan_voxels_desc>([](auto& d) { d.area = {0, 0, 0, 32, 1, 32}; });
+    const Course course = world.from_geographic({corner_latitude - 20, corner_longitude, 30, 0});
+    world.observe(course.place);
+    serve(world, [&](const kakan_cell_request& request) {
+        kakan_cell_desc cell = cell_desc();
+        cell.props = &props, cell.props_count = 1, cell.props_stride = sizeof props, cell.voxels = &volume;
+        const std::vector<Direction> ups = kakan::directions(request, 9);
+        size_t next = 0;
+        answer_with(request, heights_of(9, [&](double, double) { return 2 + hills(ups.at(next++)); }), cell);
+    });
+    const kakan_cell north{12 + 2, 2}, west{2, 0};
+    const kakan_voxel_box tower{16, 4, 16, 8, 6, 8};
+    kakan::check(kakan_voxels_write(world.info(north).voxels, &tower, solid.data(), solid.size()));
+    const kakan_rect peak{7, 4, 2, 1};
+    const float raised[] = {9, 9};
+    kakan::check(kakan_cell_write_heights(world, &west, &peak, raised, 2));
+    kakan::check(kakan_cell_remove_props(world, &west, 0, 0, 1));
+
+    const Matrix view = look({0, 0, 0}, 0, 0.9f) * inverse_of_rigid(world.pose(course.place, course.direction.data()));
+    const Matrix projection = perspective(0.5f, 1, 200);
+    std::vector<std::optional<kakan_hit>> hits;
+    for (int at = 0; at < 48 * 48; at++) {
+        const auto pixel = with<kakan_pixel_desc>([&](auto& d) {
+            d.x = float(at % 48) + 0.5f, d.y = float(at / 48) + 0.5f, d.viewport = {0, 0, 48, 48};
+            d.world = world, d.view = view.data(), d.projection = projection.data();
+        });
+        auto ray = kakan::desc<kakan_ray>();
+        auto hit = kakan::desc<kakan_hit>();
+        kakan::check(kakan_ray_from_pixel(scene.context, &pixel, &ray));
+        hits.push_back(kakan_world_cast_ray(world, &ray, &hit) == KAKAN_OK ? std::optional(hit) : std::nullopt);
+    }
+    // The picture has where each pixel is, in half units.
+    const kakan::Shader where = scene.make_shader(
+        "attribute vec3 a_position; varying vec3 v_at;"
+        "void main() { gl_Position = kakan_clip(a_position); v_at = kakan_world(a_position).xyz; }",
+        "varying vec3 v_at; void main() { gl_FragColor = vec4((v_at * 2.0 + 128.0) / 255.0, 1.0); }");
+    scene.target(nothing), scene.recorder.set_camera(view.data(), projection.data());
+    scene.recorder.set_shader(where), scene.recorder.draw(world);
+    const Picture picture = scene.frame();
+    std::map<uint32_t, int> kinds;
+    int wrong = 0;
+    for (size_t at = 0; at < hits.size(); at++) {
+        Color expected = nothing;
+        if (hits[at]) {
+            const auto [x, y, z] = world.to_local(hits[at]->place);
+            const auto byte = [](float value) { return uint8_t(std::clamp(std::lround(value * 2 + 128), 0L, 255L)); };
+            expected = {byte(x), byte(y), byte(z), 255}, kinds[hits[at]->what]++;
+        }
+        wrong += !picture.pixels[at].near(expected, 1);
+    }
+    // A pixel's middle may lie within rounding of an outline.
+    CHECK(wrong <= 3);
+    CHECK(kinds[KAKAN_HIT_TERRAIN] > 900 && kinds[KAKAN_HIT_PROP] > 20 && kinds[KAKAN_HIT_VOXEL] > 10);
+}
+
 CASE(null, tile_masks_go_across_every_edge_and_stop_at_a_corner) {
     Scene scene(1, 1);
     kakan::World world = make_sphere(scene, 1, 8, 2);
@@ -329,6 +391,7 @@ CASE(own, nothing_pops_where_far_cells_give_way) {
         const auto [x, y, z] = world.to_local(camera);
         view(scene, world, {{}, x, y, z}, 0, 1.57f);
         const Picture picture = scene.frame();
+        if (std::getenv("DUMP") && step > 0 && count_changes(picture, last, 24)) { printf("%d:%d ", step, count_changes(picture, last, 24)); image_of(picture).write(text(step, "b.png").c_str()); image_of(last).write(text(step, "a.png").c_str()); } //TEMP
         if (step > 0) most = std::max(most, count_changes(picture, last, 24));
         last = picture;
         if (step == 0) first = picture;

@@ -7,27 +7,13 @@
 #include <csignal>
 #include <filesystem>
 
+#include "full_disk.hpp"
 #include "limits.hpp"
 #include "world.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
-
-// While it lasts, no file can grow past this size, as on a full disk.
-class FullDisk {
-public:
-    explicit FullDisk(uint64_t bytes) {
-        std::signal(SIGXFSZ, SIG_IGN);
-        CHECK(getrlimit(RLIMIT_FSIZE, &usual_) == 0);
-        const rlimit limit{bytes, usual_.rlim_max};
-        CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
-    }
-    ~FullDisk() { setrlimit(RLIMIT_FSIZE, &usual_); }
-
-private:
-    rlimit usual_{};
-};
 
 kakan::Image noise(uint32_t side) {
     kakan::Image image;

@@ -47,6 +47,7 @@ const EXPORTS: &[&str] = &[
     "tiles",
     "worlds",
     "cells",
+    "edits",
     "frames",
     "targets",
     "states",
@@ -221,7 +222,7 @@ fn param(param: &syn::FnArg) -> Result<Field> {
 impl Api {
     pub fn read(root: &Path) -> Result<Self> {
         let mut api = Self::default();
-        for (folder, modules) in [("src/base/abi", &ABI[..]), ("src/ffi/exports", &EXPORTS[..])] {
+        for (folder, modules) in [("src/base/abi", ABI), ("src/ffi/exports", EXPORTS)] {
             for entry in fs::read_dir(root.join(folder))? {
                 let path = entry?.path();
                 let is_listed =

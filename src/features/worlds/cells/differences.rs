@@ -46,6 +46,8 @@ struct Layer<T> {
 pub struct Differences<T, const SIDE: usize, const HEIGHT: usize> {
     /// The oldest layer is first.
     layers: Vec<Layer<T>>,
+    #[serde(skip)]
+    is_changed: bool,
 }
 
 /// The differences as a grid of one size shows them.
@@ -134,7 +136,12 @@ impl<T: Copy + PartialEq, const SIDE: usize, const HEIGHT: usize> Differences<T,
         self.layers.is_empty()
     }
 
-    /// Checks differences out of a snapshot.
+    /// Whether anything has been collected since the last call.
+    pub fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.is_changed)
+    }
+
+    /// Checks differences out of a file.
     pub fn check(&self) -> Result<()> {
         let is_in_row = |&Run(start, length, _): &Run<T>| {
             usize::from(start) < Self::BLOCK_ITEMS
@@ -208,6 +215,7 @@ impl<T: Copy + PartialEq, const SIDE: usize, const HEIGHT: usize> Differences<T,
             }
             self.forget(size, block, |index| shown[index] != now[index]);
             self.add(size, block, runs);
+            self.is_changed = true;
         }
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! The ground of one cell. X and Z run from 0 to 1 across it, so that neighbours, which lie whole
 //! numbers apart, work out the very same floats for the vertices that they share.
 
+pub mod samples;
+
 use glam::{Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +28,7 @@ pub struct Vertex {
 }
 
 impl Vertex {
-    pub(super) fn mix(parts: impl Iterator<Item = (Self, f32)>) -> Self {
+    pub fn mix(parts: impl Iterator<Item = (Self, f32)>) -> Self {
         let mut position = Vec3::ZERO;
         let mut normal = Vec3::ZERO;
         let mut splat = Vec4::ZERO;

@@ -6,9 +6,11 @@ mod differences;
 mod ground_rays;
 mod heights;
 mod load_queue;
+mod prop_edits;
 mod residency;
 mod rim;
 mod rules;
+mod sample_edits;
 mod space;
 mod sphere;
 #[cfg(test)]
@@ -17,9 +19,12 @@ mod travel;
 mod walk;
 
 pub use differences::{Block, Differences, Size};
+pub use heights::samples::{Channel, Sample, SampleArea};
 pub use heights::{Heights, MAX_SAMPLES, TerrainMesh, Vertex};
+pub use prop_edits::{PropEdits, ShownProps};
 pub use residency::{Answer, OBSERVER_SLOTS, Observer, Progress, Request, Residency};
 pub use rim::{Samples, cut_evenly, rim};
 pub use rules::Rules;
+pub use sample_edits::{SampleEdits, is_valid_height, places};
 pub use space::{Cell, Place, Space};
 pub use sphere::{Point, Sphere};

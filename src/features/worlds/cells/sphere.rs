@@ -175,6 +175,16 @@ impl Sphere {
         Place { cell: Cell(face as i64 * self.cells + column, row), local: [x, height, z] }
     }
 
+    /// The inverse of [`Sphere::point`], for a direction from the centre.
+    pub fn within_cell(self, cell: Cell, direction: DVec3) -> DVec2 {
+        let [across, middle, down] = FACES[self.face(cell)];
+        let [x, y] = self.in_face(cell);
+        let along = |axis: DVec3| {
+            (direction.dot(axis).atan2(direction.dot(middle)) / FRAC_PI_2 + 0.5) * self.cells as f64
+        };
+        DVec2::new(along(across) - x as f64, along(down) - y as f64)
+    }
+
     /// The inverse of [`Sphere::position`].
     pub fn place_at(self, position: DVec3) -> Place {
         self.place_toward(position, position.length() - self.radius())

@@ -48,6 +48,7 @@ pub const FLOATS: &[(&str, &str)] = &[
     ("world_travel.direction world_get_pose.direction", "TKDoubleVec3"),
     ("world_to_geographic.direction world_from_geographic.direction", "TKDoubleVec3"),
     ("cell_get_rotation.rotation", "TKQuat"),
+    ("heights", "Single"),
     ("height sort_keys times weight Channel.values", "Single"),
 ];
 

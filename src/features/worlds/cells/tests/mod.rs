@@ -1,4 +1,5 @@
 mod differences;
+mod edits;
 mod ground;
 mod places;
 mod sphere;
