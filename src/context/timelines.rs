@@ -18,7 +18,7 @@ use crate::{
     handle::{Handle, Kind},
     os::{
         callback::Callback,
-        float, heap,
+        heap,
         thread::{ThreadId, lock},
     },
     timeline::{Pose, Time, Timeline, Turn},
@@ -178,7 +178,7 @@ fn think_record(handle: Handle, layer: u32, turn: &Turn<'_>) -> abi::Think {
         last_time: turn.last_time,
         kind: turn.object.kind,
         is_early: turn.is_early.into(),
-        pose: pose_record(turn.pose),
+        pose: pose_record(*turn.pose),
         state: turn.state.as_ptr().cast(),
         state_size: turn.state.len(),
     }
@@ -212,12 +212,10 @@ pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
         while UNLOADS.load(Ordering::Relaxed) == unloads {
             let mut think = None;
             checked_out.run(|timeline| {
-                float::arithmetic(|| {
-                    if let Some(turn) = timeline.next_turn(&mut advance)? {
-                        think = Some(think_record(handle, layer, &turn));
-                    }
-                    Ok(())
-                })
+                if let Some(turn) = timeline.next_turn(&mut advance)? {
+                    think = Some(think_record(handle, layer, &turn));
+                }
+                Ok(())
             })?;
             let Some(think) = &think else { return Ok(()) };
             set_current(checked_out);

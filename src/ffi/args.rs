@@ -40,6 +40,7 @@ macro_rules! records {
 
 records! {
     Hit, PixelDesc, Ray,
+    TimelineContact,
     Animation, Attribute, Blending, BufferDesc, CopyDesc, QueryResult, TargetTime, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
     ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, Geographic, GlHostDesc, Image,
     ImageFileDesc, InstancesDesc, JobDesc, Lamp, Light, LoaderDesc, Material, MeshDesc, ModelDesc,

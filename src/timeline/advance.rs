@@ -5,7 +5,10 @@ use super::{
     object::{Object, check_not_past},
     schedule::Due,
 };
-use crate::error::{Result, ensure};
+use crate::{
+    error::{Result, ensure},
+    os::float,
+};
 
 /// A tick may have this many thinks for each object that was alive when it began, and some spare.
 /// A count for each object would miss a chain in which each spawns the next.
@@ -20,8 +23,6 @@ pub struct Advance {
     /// The tick of the last turn. `thinks_left` says how many more turns that tick may have.
     tick: Option<Time>,
     thinks_left: usize,
-    /// The objects that are due up to this entry have been prefetched.
-    prefetched: Option<Due>,
 }
 
 /// An object that is to think now. Afterwards it sleeps until woken, unless it is given a wake time.
@@ -33,13 +34,13 @@ pub struct Turn<'a> {
     pub time: Time,
     pub last_time: Time,
     pub is_early: bool,
-    pub pose: Pose,
+    pub pose: &'a Pose,
 }
 
 impl Timeline {
     pub fn advance(&self, layer: usize, to: Time) -> Result<Advance> {
         check_not_past(to, self.layer(layer)?.now, "time")?;
-        Ok(Advance { layer, to, tick: None, thinks_left: 0, prefetched: None })
+        Ok(Advance { layer, to, tick: None, thinks_left: 0 })
     }
 
     /// The first object that is due up to `to`, in the layer's own schedule or a lower one.
@@ -63,6 +64,7 @@ impl Timeline {
     }
 
     /// Returns `None` once the layer has reached its time. No layer may be forked or dropped until then.
+    /// The usual turn does no floating-point arithmetic, so this needs no guard, and sets up its own for the rest.
     #[inline(always)]
     pub fn next_turn(&mut self, advance: &mut Advance) -> Result<Option<Turn<'_>>> {
         let Advance { layer, to, .. } = *advance;
@@ -81,10 +83,11 @@ impl Timeline {
         );
         advance.thinks_left -= 1;
 
-        if advance.prefetched < Some((time, id)) {
-            advance.prefetched = self.layers[layer].store.prefetch();
-        }
-        let slot = self.touch(layer, id)?;
+        self.layers[layer].store.prefetch();
+        let slot = match self.own_slot(layer, id) {
+            Some(slot) => slot,
+            None => float::arithmetic(|| self.touch(layer, id))?,
+        };
         let own = &mut self.layers[layer];
         let &Object { last_time, is_early, ref state, .. } = &own.store.objects()[slot];
         let size = state.len();
@@ -92,11 +95,19 @@ impl Timeline {
         memory::pad_to(copy, size.div_ceil(size_of::<u128>()), 0)?;
         let copy = &mut bytemuck::cast_slice_mut(copy)[..size];
         copy.copy_from_slice(state);
-        own.store.start_think(slot, time)?;
+        if is_early {
+            float::arithmetic(|| own.store.cut_plan(slot, time))?;
+        }
+        own.store.start_think(slot, time);
         own.now = time;
         own.thinks += 1;
         let object = &own.store.objects()[slot];
-        let pose = object.plan.pose_at_tick(time);
+        let pose = match object.plan.final_pose(time) {
+            Some(pose) => pose,
+            None => {
+                self.scratch.pose.insert(float::arithmetic(|| object.plan.pose_at(time as f64)))
+            }
+        };
         Ok(Some(Turn { object, state: copy, time, last_time, is_early, pose }))
     }
 }

@@ -1,36 +1,40 @@
 //! Boxes in space, and periods of time.
 
-use glam::DVec3;
+use glam::{DVec3, Vec3A};
 
 use super::Time;
 
-/// Boxes are larger by this share of the numbers that they were worked out from. That is more than the
-/// rounding of an exact test, so a query's result never depends on how the index has cut up the plans.
-const MARGIN: f64 = 1e-14;
+/// Boxes are larger by this share of their coordinates. That is more than the rounding of their own
+/// arithmetic and of an exact test, so a query's result never depends on how the index has cut up the plans.
+const MARGIN: f32 = 2.0 * f32::EPSILON;
+/// The same for the rounding of an interpolation in doubles, as a share of the numbers that went into it.
+const INTERPOLATION_MARGIN: f64 = 1e-14;
 
+/// A side may be infinite, but is never NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
-    pub min: DVec3,
-    pub max: DVec3,
+    pub min: Vec3A,
+    pub max: Vec3A,
 }
 
 impl Bounds {
+    /// One of the points must be finite.
     #[inline(always)]
-    pub fn around(a: DVec3, b: DVec3, radius: f32) -> Self {
-        Self::around_part(a, b, radius, a.abs().max(b.abs()))
+    pub fn around(a: Vec3A, b: Vec3A, radius: f32) -> Self {
+        let reach = (a.abs().max(b.abs()) + radius) * MARGIN + radius;
+        Self { min: a.min(b) - reach, max: a.max(b) + reach }
     }
 
     /// Like `around`, for points that were interpolated between coordinates of up to `magnitude`.
-    #[inline(always)]
     pub fn around_part(a: DVec3, b: DVec3, radius: f32, magnitude: DVec3) -> Self {
-        let radius = f64::from(radius);
-        let reach = (magnitude + radius) * MARGIN + radius;
-        Self { min: a.min(b) - reach, max: a.max(b) + reach }
+        let error = magnitude * INTERPOLATION_MARGIN;
+        let narrow = |corner: DVec3| corner.as_vec3a().clamp(Vec3A::MIN, Vec3A::MAX);
+        Self::around(narrow(a.min(b) - error), narrow(a.max(b) + error), radius)
     }
 
     /// The length of the longest side.
     #[inline(always)]
-    pub fn size(&self) -> f64 {
+    pub fn size(&self) -> f32 {
         (self.max - self.min).max_element()
     }
 }

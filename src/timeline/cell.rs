@@ -1,11 +1,13 @@
 //! The boxes of one cell of the index, at a byte for each side, so that 16 are tested at once.
 
-use std::hint::black_box;
-
-use glam::IVec4;
+use bytemuck::cast;
+use wide::{i16x8, i32x4, u8x16};
 
 use super::memory;
-use crate::{error::Result, os::heap};
+use crate::{
+    error::Result,
+    os::{heap, prefetch::prefetch},
+};
 
 /// A box, in steps from its cell's least corner: the least corner, and then how far the greatest is
 /// short of [`LAST_STEP`]. So each side of a search is an upper limit for one of these.
@@ -16,35 +18,50 @@ pub const LAST_STEP: u8 = 127;
 /// The sides of an unused lane, which are over every limit.
 const VACANT: Sides = [LAST_STEP + 1; 6];
 const LANES: usize = 16;
+/// A slot that no cell has.
+pub const NO_CELL: u32 = u32::MAX;
 
 #[derive(Clone)]
 #[repr(C)]
-struct Block {
-    sides: [[u8; LANES]; 6],
+pub struct Block {
+    sides: [u8x16; 6],
     slots: [u32; LANES],
 }
 
 impl Block {
-    const EMPTY: Self = Self { sides: [[VACANT[0]; LANES]; 6], slots: [0; LANES] };
+    const EMPTY: Self =
+        Self { sides: [u8x16::from_array([VACANT[0]; LANES]); 6], slots: [0; LANES] };
 
+    /// A bit for each lane whose box has no side over its limit.
     #[inline(always)]
-    fn search(&self, limits: Sides, visit: &mut impl FnMut(u32) -> Result<()>) -> Result<()> {
-        const ONES: u64 = u64::from_ne_bytes([1; 8]);
-        let mut halves = [ONES << 7; 2];
-        for (side, limit) in self.sides.iter().zip(limits) {
-            // In each byte the top bit outlasts the subtraction if the side is within the limit.
-            let limits = u64::from(limit | 0x80) * ONES;
-            for (hits, bytes) in halves.iter_mut().zip(side.as_chunks().0) {
-                *hits &= limits - u64::from_le_bytes(*bytes);
-            }
-        }
-        let mut hits = halves[0] >> 7 | halves[1] >> 6;
+    pub fn hits(&self, limits: &Limits) -> u16 {
+        // A side that is over its limit sets the top bit of the difference.
+        let over = |side: usize| limits.0[side] - self.sides[side];
+        !(over(0) | over(1) | over(2) | over(3) | over(4) | over(5)).to_bitmask() as u16
+    }
+
+    /// Visits the slots of the lanes whose bits are set in `hits`.
+    #[inline(always)]
+    pub fn visit(&self, mut hits: u16, visit: &mut impl FnMut(u32) -> Result<()>) -> Result<()> {
         while hits != 0 {
-            let bit = hits.trailing_zeros() as usize;
-            visit(self.slots[bit / 8 + bit % 2 * 8])?;
+            visit(self.slots[hits.trailing_zeros() as usize])?;
             hits &= hits - 1;
         }
         Ok(())
+    }
+}
+
+/// What each side of a box may be at most, repeated for all the lanes of a block.
+pub struct Limits([u8x16; 6]);
+
+impl Limits {
+    /// Takes the limits of the first three sides, and of the last three. None may be negative.
+    #[inline(always)]
+    pub fn new(first: i32x4, last: i32x4) -> Self {
+        let limits = i16x8::from_i32x8_saturate(cast([first, last]));
+        let doubled = (limits.min(i16x8::splat(LAST_STEP.into())) * 0x0101).to_array();
+        let repeat = |at: usize| cast(i16x8::splat(doubled[at]));
+        Self([repeat(0), repeat(1), repeat(2), repeat(4), repeat(5), repeat(6)])
     }
 }
 
@@ -57,36 +74,44 @@ struct Overflow(Vec<Block>);
 #[repr(C, align(64))]
 pub struct Cell {
     /// The cell's X, Y and Z in its grid, and its period.
-    pub address: IVec4,
-    pub grid: u32,
+    pub address: i32x4,
+    /// The slot of the next cell whose address has the same hash.
+    pub next: u32,
     count: u32,
     more: Option<Box<Overflow>>,
-    first: Block,
+    pub first: Block,
 }
 
 impl Default for Cell {
     fn default() -> Self {
-        Self::new(0, IVec4::ZERO)
+        Self::new(i32x4::ZERO)
     }
 }
 
 impl Cell {
     #[inline(always)]
-    pub fn new(grid: u32, address: IVec4) -> Self {
-        Self { address, grid, count: 0, more: None, first: Block::EMPTY }
+    pub const fn new(address: i32x4) -> Self {
+        Self { address, next: NO_CELL, count: 0, more: None, first: Block::EMPTY }
     }
 
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }
 
-    /// Reads a little of each part, so that all of it is in the cache.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch(&self) {
-        black_box(self.count ^ u32::from(self.first.sides[5][0]) ^ self.first.slots[0]);
+        prefetch(&self.address);
+        prefetch(&self.first.sides[2]);
+        prefetch(&self.first.slots);
     }
 
-    #[inline]
+    /// The blocks after the first.
+    #[inline(always)]
+    pub fn overflow(&self) -> &[Block] {
+        self.more.as_ref().map_or(&[], |more| &more.0)
+    }
+
+    #[inline(always)]
     fn block(&mut self, at: usize) -> &mut Block {
         match &mut self.more {
             Some(more) if at >= LANES => &mut more.0[at / LANES - 1],
@@ -94,10 +119,10 @@ impl Cell {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, at: usize, sides: Sides) {
         for (lanes, side) in self.block(at).sides.iter_mut().zip(sides) {
-            lanes[at % LANES] = side;
+            lanes.as_mut_array()[at % LANES] = side;
         }
     }
 
@@ -124,7 +149,7 @@ impl Cell {
         let last = self.count as usize;
         let lane = last % LANES;
         let block = self.block(last);
-        let sides = std::array::from_fn(|side| block.sides[side][lane]);
+        let sides = std::array::from_fn(|side| block.sides[side].as_array()[lane]);
         let slot = block.slots[lane];
         self.set(at, sides);
         self.block(at).slots[at % LANES] = slot;
@@ -136,17 +161,5 @@ impl Cell {
             }
         }
         slot
-    }
-
-    /// Visits the slots of the boxes that have no side over its limit.
-    #[inline(always)]
-    pub fn search(&self, limits: Sides, visit: &mut impl FnMut(u32) -> Result<()>) -> Result<()> {
-        self.first.search(limits, visit)?;
-        if let Some(more) = &self.more {
-            for block in &more.0 {
-                block.search(limits, visit)?;
-            }
-        }
-        Ok(())
     }
 }

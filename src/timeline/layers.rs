@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Change, Id, Plan, Time, check_time, memory,
+    Change, Contact, Id, Plan, Pose, Time, check_time, memory,
     object::{Object, check_not_past},
     schedule::Due,
     space::Candidate,
@@ -54,11 +54,15 @@ pub struct Timeline {
 #[derive(Clone, Default)]
 pub(super) struct Scratch {
     pub drawn: Vec<Drawn>,
+    pub slots: Vec<u32>,
     pub candidates: Vec<Candidate>,
     pub missed: Vec<Candidate>,
     pub found: Vec<Id>,
+    pub contacts: Vec<Contact>,
     /// The thinking object's state, aligned for any type of the host's.
     pub state: Vec<u128>,
+    /// The thinking object's pose, if that is none of its waypoints.
+    pub pose: Option<Pose>,
     plan: Plan,
 }
 
@@ -78,9 +82,11 @@ impl Timeline {
     fn shrink_scratch(&mut self) {
         let versions = self.layers.iter().map(Layer::copies).sum();
         let pieces: usize = self.layers.iter().map(|each| each.store.space().piece_count()).sum();
-        let Scratch { drawn, candidates, missed, found, .. } = &mut self.scratch;
+        let Scratch { drawn, slots, candidates, missed, found, contacts, .. } = &mut self.scratch;
         memory::free_if_oversized(drawn, versions);
         memory::free_if_oversized(found, versions);
+        memory::free_if_oversized(slots, versions);
+        memory::free_if_oversized(contacts, versions);
         memory::free_if_oversized(candidates, versions + pieces);
         memory::free_if_oversized(missed, versions + pieces);
     }
@@ -89,11 +95,14 @@ impl Timeline {
         self.layers.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn layer(&self, layer: usize) -> Result<&Layer> {
-        let top = self.layers.len() - 1;
-        let missing = || error!(OutOfRange, "layer is {layer}, but the highest is {top}");
-        self.layers.get(layer).ok_or_else(missing)
+        self.layers.get(layer).ok_or_else(|| self.layer_error(layer))
+    }
+
+    #[cold]
+    fn layer_error(&self, layer: usize) -> Error {
+        error!(OutOfRange, "layer is {layer}, but the highest is {}", self.layers.len() - 1)
     }
 
     /// Makes `layer` a fresh fork of the one below. The old `layer` is dropped, with all above it.
@@ -165,12 +174,14 @@ impl Timeline {
     /// Copy on write: returns the slot of a version of `id` that no other layer sees.
     #[inline(always)]
     pub(super) fn touch(&mut self, layer: usize, id: Id) -> Result<usize> {
-        if let Some([top]) = self.layers.get(layer..)
-            && let Some(Some(slot)) = top.store.slot(id)
-        {
-            return Ok(slot);
-        }
-        self.unshare(layer, id)
+        self.own_slot(layer, id).map_or_else(|| self.unshare(layer, id), Ok)
+    }
+
+    /// The slot of `id` if `layer` is the highest and has a version of its own.
+    #[inline(always)]
+    pub(super) fn own_slot(&self, layer: usize, id: Id) -> Option<usize> {
+        let [top] = self.layers.get(layer..)? else { return None };
+        top.store.slot(id)?
     }
 
     fn unshare(&mut self, layer: usize, id: Id) -> Result<usize> {

@@ -57,21 +57,29 @@ pub fn reserve_key<K: Eq + Hash, V>(map: &mut FxHashMap<K, V>) -> Result<()> {
 /// Makes room for `count` items in all.
 #[inline(always)]
 pub fn reserve_total<A: Array>(items: &mut SmallVec<A>, count: usize) -> Result<()> {
-    if count > items.capacity() {
-        heap::check_room()?;
-        let bytes = count * size_of::<A::Item>();
-        items.try_grow(count).map_err(|_| error!(OutOfMemory, "cannot allocate {bytes} bytes"))?;
-    }
-    Ok(())
+    if count <= A::size() || count <= items.capacity() { Ok(()) } else { grow(items, count) }
+}
+
+#[cold]
+fn grow<A: Array>(items: &mut SmallVec<A>, count: usize) -> Result<()> {
+    heap::check_room()?;
+    let bytes = count * size_of::<A::Item>();
+    items.try_grow(count).map_err(|_| error!(OutOfMemory, "cannot allocate {bytes} bytes"))
 }
 
 /// Replaces the contents of `held`, which must have room for `given`. The copy is in place if the length
 /// is the same, as it mostly is from one think to the next.
-#[inline]
+#[inline(always)]
 pub fn overwrite<A: Array<Item: Copy>>(held: &mut SmallVec<A>, given: &[A::Item]) {
     if held.len() == given.len() {
-        return held.copy_from_slice(given);
+        held.copy_from_slice(given);
+    } else {
+        refill(held, given);
     }
+}
+
+#[inline(never)]
+fn refill<A: Array<Item: Copy>>(held: &mut SmallVec<A>, given: &[A::Item]) {
     held.clear();
     held.extend_from_slice(given);
     if held.capacity() * size_of::<A::Item>() > SMALL_BYTES + 4 * size_of_val(given) {

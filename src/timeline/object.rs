@@ -1,17 +1,17 @@
 //! One version of an object, and a change to it.
 
-use std::hint::black_box;
-
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Id, NEVER, Plan, Time, check_radius, check_time, memory};
+use super::{Id, NEVER, Plan, Time, Waypoint, check_radius, check_time, memory};
 use crate::{
-    error::{Result, ensure},
+    error::{Error, Result, ensure, error},
     handle::Handle,
+    os::prefetch::prefetch,
 };
 
 const MAX_STATE_BYTES: usize = 1 << 24;
+const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Look {
@@ -45,18 +45,26 @@ pub struct Change<'a> {
     pub radius: Option<f32>,
     pub wake: Option<Time>,
     pub look: Option<Look>,
-    pub plan: Option<Plan>,
+    /// These have passed [`validate_waypoints`](super::validate_waypoints).
+    pub plan: Option<&'a [Waypoint]>,
     pub state: Option<&'a [u8]>,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check_not_past(time: Time, now: Time, field: &str) -> Result<()> {
-    ensure!(time >= now, InThePast, "{field} is {time} ms, but the layer is at {now} ms already");
+    #[cold]
+    #[inline(never)]
+    fn refuse(time: Time, now: Time, field: &str) -> Error {
+        error!(InThePast, "{field} is {time} ms, but the layer is at {now} ms already")
+    }
+    if time < now {
+        return Err(refuse(time, now, field));
+    }
     check_time(time, field).map(drop)
 }
 
 impl Change<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(&self, now: Time) -> Result<()> {
         let size = self.state.map_or(0, <[u8]>::len);
         ensure!(size <= MAX_STATE_BYTES, Limit, "state_size is {size}, over the limit of 16 MiB");
@@ -81,8 +89,8 @@ impl Object {
 
     pub(super) fn try_clone(&self) -> Result<Self> {
         let mut copy = Self { plan: Plan::default(), state: SmallVec::new(), ..*self };
-        copy.plan.reserve_for(&self.plan)?;
-        copy.plan.copy_from(&self.plan);
+        copy.plan.reserve_for(self.plan.waypoints())?;
+        copy.plan.copy_from(self.plan.waypoints());
         memory::reserve_total(&mut copy.state, self.state.len())?;
         copy.state.extend_from_slice(&self.state);
         Ok(copy)
@@ -90,7 +98,7 @@ impl Object {
 
     #[inline(always)]
     pub(super) fn reserve_for(&mut self, change: &Change<'_>) -> Result<()> {
-        if let Some(plan) = &change.plan {
+        if let Some(plan) = change.plan {
             self.plan.reserve_for(plan)?;
         }
         memory::reserve_total(&mut self.state, change.state.map_or(0, <[u8]>::len))
@@ -101,8 +109,10 @@ impl Object {
     pub(super) fn apply(&mut self, change: &Change<'_>) {
         self.kind = change.kind.unwrap_or(self.kind);
         self.radius = change.radius.unwrap_or(self.radius);
-        self.look = change.look.unwrap_or(self.look);
-        if let Some(plan) = &change.plan {
+        if let Some(look) = change.look {
+            self.look = look;
+        }
+        if let Some(plan) = change.plan {
             self.plan.copy_from(plan);
         }
         if let Some(state) = change.state {
@@ -110,18 +120,26 @@ impl Object {
         }
     }
 
-    /// Reads a little of each part, so that all of it is in the cache.
-    #[inline]
+    /// Starts to load the object, without what it has on the heap.
+    #[inline(always)]
     pub(super) fn prefetch(&self) {
         self.prefetch_plan();
-        black_box((self.state.first().copied(), self.state.last().copied()));
+        prefetch((&raw const *self).wrapping_byte_add(3 * CACHE_LINE));
     }
 
     /// Like [`Object::prefetch`], for just what a query reads.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prefetch_plan(&self) {
-        black_box(self.id);
-        black_box(self.plan.end());
+        for line in 0..3 {
+            prefetch((&raw const *self).wrapping_byte_add(line * CACHE_LINE));
+        }
+    }
+
+    /// Starts to load a plan or a state that is too large to lie in the object.
+    #[inline(always)]
+    pub(super) fn prefetch_heap(&self) {
+        prefetch(self.plan.waypoints().as_ptr());
+        prefetch(self.state.as_ptr());
     }
 
     /// A `kinds` mask of 0 matches every kind.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Time, bounds::Bounds, check_finite, check_radius, check_time, memory};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, error};
 
 const MAX_WAYPOINTS: usize = 1 << 16;
 
@@ -51,27 +51,62 @@ impl Waypoint {
     #[inline(always)]
     fn validated(self, last: Time) -> Result<Self> {
         let time = check_time(self.time, "time")?;
-        ensure!(time > last, InvalidValue, "time is {time}, which is not after {last}");
-        let position = Vec3A::from(self.pose.position);
-        let scale = Vec3A::from(self.pose.scale);
-        let mut rotation = Vec4::from(self.pose.rotation);
-        check_finite(position, "position")?;
-        if rotation == Vec4::ZERO {
-            rotation = Vec4::W;
-        } else {
-            ensure!(rotation.is_finite(), InvalidValue, "rotation is {:?}", rotation.to_array());
-            rotation = rotation.as_dvec4().normalize().as_vec4();
+        if time <= last {
+            return Err(order_error(time, last));
         }
-        check_finite(scale, "scale")?;
-        let pose =
-            Pose { position: position.into(), rotation: rotation.into(), scale: scale.into() };
-        Ok(Self { time, pose })
+        check_finite(self.pose.position.into(), "position")?;
+        let rotation = Vec4::from(self.pose.rotation);
+        let rotation = if rotation == Vec4::ZERO { Vec4::W } else { normalized(rotation)? };
+        check_finite(self.pose.scale.into(), "scale")?;
+        Ok(Self { time, pose: Pose { rotation: rotation.into(), ..self.pose } })
     }
+}
+
+#[cold]
+fn order_error(time: Time, last: Time) -> Error {
+    error!(InvalidValue, "time is {time}, which is not after {last}")
+}
+
+fn normalized(rotation: Vec4) -> Result<Vec4> {
+    ensure!(rotation.is_finite(), InvalidValue, "rotation is {:?}", rotation.to_array());
+    Ok(rotation.as_dvec4().normalize().as_vec4())
+}
+
+#[cold]
+fn about_waypoint(error: Error, index: usize) -> Error {
+    error.about(format_args!("waypoints[{index}]"))
+}
+
+/// Checks the host's waypoints, and fills in their defaults. If none gives a scale, it is 1 throughout.
+#[inline(always)]
+pub fn validate_waypoints(waypoints: &mut [Waypoint]) -> Result<()> {
+    let mut last = Time::MIN;
+    let mut gives_scale = false;
+    for (index, waypoint) in waypoints.iter_mut().enumerate() {
+        *waypoint = waypoint.validated(last).map_err(|error| about_waypoint(error, index))?;
+        last = waypoint.time;
+        gives_scale |= waypoint.pose.gives_scale();
+    }
+    if !gives_scale {
+        for waypoint in waypoints {
+            waypoint.pose.scale = [1.0; 3];
+        }
+    }
+    Ok(())
+}
+
+/// The box around a sphere that follows the waypoints, if there are any.
+#[inline(always)]
+pub(super) fn bounds_of(waypoints: &[Waypoint], radius: f32) -> Option<Bounds> {
+    let mut points = waypoints.iter().map(|each| Vec3A::from(each.pose.position));
+    let first = points.next()?;
+    let (min, max) = points.fold((first, first), |(min, max), it| (min.min(it), max.max(it)));
+    Some(Bounds::around(min, max, radius))
 }
 
 /// No sum or square of floats overflows in doubles.
 #[inline]
-fn to_f64(vector: [f32; 3]) -> DVec3 {
+pub(super) fn to_f64(vector: [f32; 3]) -> DVec3 {
     Vec3::from(vector).as_dvec3()
 }
 
@@ -86,7 +121,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(&self) -> Result<()> {
         let from = check_time(self.from_time, "from_time")?;
         let to = check_time(self.to_time, "to_time")?;
@@ -98,8 +133,8 @@ impl Sweep {
 
     #[inline(always)]
     pub(super) fn bounds(&self) -> Bounds {
-        let start = to_f64(self.position);
-        Bounds::around(start, start + to_f64(self.travel), self.radius)
+        let start = Vec3A::from(self.position);
+        Bounds::around(start, start + Vec3A::from(self.travel), self.radius)
     }
 
     /// The box and the times of one of `count` equal parts.
@@ -121,9 +156,7 @@ impl Sweep {
 pub struct Plan(SmallVec<[Waypoint; 2]>);
 
 impl Plan {
-    /// Replaces the waypoints with the host's. If none of them gives a scale, it is 1 throughout.
-    /// The plan is filled in place, since moving one that was just written stalls the processor.
-    #[inline(always)]
+    /// Replaces the waypoints with the host's, as [`validate_waypoints`] leaves them.
     pub fn fill(&mut self, given: impl ExactSizeIterator<Item = Result<Waypoint>>) -> Result<()> {
         let count = given.len();
         ensure!(
@@ -133,33 +166,26 @@ impl Plan {
         );
         self.0.clear();
         memory::reserve_total(&mut self.0, count)?;
-        let mut last = Time::MIN;
-        let mut gives_scale = false;
         for waypoint in given {
-            let index = self.0.len();
-            let about = |error: Error| error.about(format_args!("waypoints[{index}]"));
-            let waypoint = waypoint?.validated(last).map_err(about)?;
-            last = waypoint.time;
-            gives_scale |= waypoint.pose.gives_scale();
-            self.0.push(waypoint);
+            self.0.push(waypoint?);
         }
-        if !gives_scale {
-            for waypoint in &mut self.0 {
-                waypoint.pose.scale = [1.0; 3];
-            }
-        }
-        Ok(())
+        validate_waypoints(&mut self.0)
     }
 
     #[inline(always)]
-    pub(super) fn reserve_for(&mut self, other: &Self) -> Result<()> {
-        memory::reserve_total(&mut self.0, other.0.len())
+    pub(super) fn reserve_for(&mut self, waypoints: &[Waypoint]) -> Result<()> {
+        memory::reserve_total(&mut self.0, waypoints.len())
     }
 
     /// Call `reserve_for` first.
-    #[inline]
-    pub(super) fn copy_from(&mut self, other: &Self) {
-        memory::overwrite(&mut self.0, &other.0);
+    #[inline(always)]
+    pub(super) fn copy_from(&mut self, waypoints: &[Waypoint]) {
+        // A segment is handed on by value, so that one which was just read can stay in registers.
+        match (waypoints, &mut self.0[..]) {
+            (&[from, to], [held_from, held_to]) => (*held_from, *held_to) = (from, to),
+            (&[from, to], _) => memory::overwrite(&mut self.0, &[from, to]),
+            _ => memory::overwrite(&mut self.0, waypoints),
+        }
     }
 
     pub fn waypoints(&self) -> &[Waypoint] {
@@ -189,6 +215,17 @@ impl Plan {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn position_at(&self, time: Time) -> DVec3 {
+        if let [a, b] = &self.0[..] {
+            // A segment needs no search, and no branch on whether the time lies within it.
+            let share = (time.max(a.time).min(b.time) - a.time) as f64 / (b.time - a.time) as f64;
+            return to_f64(a.pose.position).lerp(to_f64(b.pose.position), share);
+        }
+        let (a, b, share) = self.leg(time as f64);
+        to_f64(a.position).lerp(to_f64(b.position), share)
+    }
+
     pub fn pose_at(&self, time: f64) -> Pose {
         let (a, b, share) = self.leg(time);
         if share == 0.0 {
@@ -203,13 +240,10 @@ impl Plan {
         Pose { position: mix(a.position, b.position), rotation, scale: mix(a.scale, b.scale) }
     }
 
-    /// Like `pose_at`, with a shortcut for the end of the plan, where an object mostly thinks.
-    #[inline]
-    pub(super) fn pose_at_tick(&self, time: Time) -> Pose {
-        match self.0.last() {
-            Some(last) if last.time <= time => last.pose,
-            _ => self.pose_at(time as f64),
-        }
+    /// The pose at `time` if the plan is over by then, as it mostly is when its object thinks.
+    #[inline(always)]
+    pub(super) fn final_pose(&self, time: Time) -> Option<&Pose> {
+        self.0.last().filter(|last| last.time <= time).map(|last| &last.pose)
     }
 
     /// Cuts the plan short at `time`, which must be before its end.
@@ -219,17 +253,12 @@ impl Plan {
         self.0.push(Waypoint { time, pose });
     }
 
-    #[inline(always)]
-    pub(super) fn bounds(&self, radius: f32) -> Option<Bounds> {
-        let mut points = self.0.iter().map(|each| Vec3A::from(each.pose.position));
-        let first = points.next()?;
-        let (min, max) = points.fold((first, first), |(min, max), it| (min.min(it), max.max(it)));
-        Some(Bounds::around(min.as_dvec3(), max.as_dvec3(), radius))
-    }
-
     /// The waypoints strictly between two times.
     #[inline]
-    fn waypoints_between(&self, [from, to]: [Time; 2]) -> impl Iterator<Item = &Waypoint> {
+    pub(super) fn waypoints_between(
+        &self,
+        [from, to]: [Time; 2],
+    ) -> impl Iterator<Item = &Waypoint> {
         let later = &self.0[self.0.partition_point(|each| each.time <= from)..];
         later.iter().take_while(move |each| each.time < to)
     }
@@ -250,30 +279,5 @@ impl Plan {
             max = max.max(to_f64(corner.pose.position));
         }
         Bounds::around_part(min, max, radius, magnitude.max(min.abs()).max(max.abs()))
-    }
-
-    /// Whether a sphere of `radius` on this path touches the sweep's at some moment of its span.
-    pub(super) fn meets(&self, radius: f32, sweep: &Sweep) -> bool {
-        let Sweep { from_time: from, to_time: to, .. } = *sweep;
-        let offset = |position: DVec3, share: f64| {
-            position - to_f64(sweep.position) - to_f64(sweep.travel) * share
-        };
-        let position_at = |time: Time| {
-            let (a, b, share) = self.leg(time as f64);
-            to_f64(a.position).lerp(to_f64(b.position), share)
-        };
-        let corners = self.waypoints_between([from, to]).map(|each| {
-            offset(to_f64(each.pose.position), (each.time - from) as f64 / (to - from) as f64)
-        });
-        let reach = f64::from(radius) + f64::from(sweep.radius);
-        // Seen from the sweep's centre, the path is straight from corner to corner.
-        let mut last = offset(position_at(from), 0.0);
-        corners.chain([offset(position_at(to), 1.0)]).any(|next| {
-            let start = last;
-            let way = next - last;
-            last = next;
-            let share = -start.dot(way) / way.length_squared().max(f64::MIN_POSITIVE);
-            (start + way * share.clamp(0.0, 1.0)).length_squared() <= reach * reach
-        })
     }
 }

@@ -14,7 +14,6 @@ pub type Due = (Time, Id);
 /// An insertion moves entries within a run, and a split moves runs. At this length, neither costs
 /// more than the search does, up to a layer's limit of objects.
 const MAX_RUN: usize = if cfg!(test) { 8 } else { 256 };
-const READ_AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -55,9 +54,11 @@ impl Schedule {
         within.or_else(|| self.runs.get(index + 1)?.entries.front()).map(|entry| entry.due)
     }
 
-    /// The first few entries, for prefetching.
-    pub fn soonest(&self) -> impl Iterator<Item = &Entry> + Clone {
-        self.runs.front().map(|run| run.entries.iter()).unwrap_or_default().take(READ_AHEAD)
+    /// The entry that is `count` places after the first, if it is in the first two runs.
+    #[inline(always)]
+    pub fn ahead(&self, count: usize) -> Option<&Entry> {
+        let first = &self.runs.front()?.entries;
+        first.get(count).or_else(|| self.runs.get(1)?.entries.get(count - first.len()))
     }
 
     /// Makes room for one insertion.
@@ -78,7 +79,7 @@ impl Schedule {
     }
 
     /// Call `reserve` first. `due` must not be in the schedule yet.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, due: Due, slot: usize) {
         let entry = Entry { due, slot };
         match self.runs.back_mut().map(|last| &mut last.entries) {
@@ -86,14 +87,18 @@ impl Schedule {
                 self.insert_earlier(entry);
             }
             Some(last) if last.len() < MAX_RUN => last.push_back(entry),
-            _ => {
-                let mut entries = self.spare.pop().unwrap_or_default();
-                entries.push_back(entry);
-                self.runs.push_back(Run { start: due, entries });
-            }
+            _ => self.start_run(entry),
         }
     }
 
+    #[cold]
+    fn start_run(&mut self, entry: Entry) {
+        let mut entries = self.spare.pop().unwrap_or_default();
+        entries.push_back(entry);
+        self.runs.push_back(Run { start: entry.due, entries });
+    }
+
+    #[inline(never)]
     fn insert_earlier(&mut self, entry: Entry) {
         let mut index = self.run_of(entry.due);
         if self.runs[index].entries.len() == MAX_RUN {
@@ -108,7 +113,7 @@ impl Schedule {
         run.entries.insert(run.entries.partition_point(|each| each.due < entry.due), entry);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, due: Due) {
         match self.runs.front_mut().map(|first| &mut first.entries) {
             Some(first) if first.len() > 1 && first[0].due == due => _ = first.pop_front(),
@@ -116,6 +121,7 @@ impl Schedule {
         }
     }
 
+    #[inline(never)]
     fn remove_anywhere(&mut self, due: Due) {
         let index = self.run_of(due);
         let Some(Run { entries, .. }) = self.runs.get_mut(index) else { return };

@@ -5,13 +5,15 @@
 //! vain, their plans are split into *pieces*: small boxes, each for one period of time. A piece that is
 //! still large is split again in the same way. So only the plans that get in a query's way take more memory.
 
+use glam::Vec3A;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Plan, Sweep, Time,
+    Plan, Sweep, Time, Waypoint,
     bounds::{Bounds, Period},
     index::Index,
     memory::{self, Slots},
+    plan::bounds_of,
 };
 use crate::error::Result;
 
@@ -98,18 +100,19 @@ impl Space {
     /// The length of the path in a box, in cells, or in radii if those are larger.
     #[inline(always)]
     fn length(&self, bounds: &Bounds, radius: f32) -> f64 {
-        (bounds.size() - 2.0 * f64::from(radius)) / f64::from(self.cell_size.max(radius))
+        (f64::from(bounds.size()) - 2.0 * f64::from(radius)) / f64::from(self.cell_size.max(radius))
     }
 
     #[inline(always)]
     fn is_long(&self, bounds: &Bounds, radius: f32) -> bool {
-        self.length(bounds, radius) > 2.0
+        let limit = 2.0 * (radius + if radius > self.cell_size { radius } else { self.cell_size });
+        (bounds.max - bounds.min).cmpgt(Vec3A::splat(limit)).any()
     }
 
     /// Gives a slot one box for all of its plan. After an error the slot keeps its old boxes.
     #[inline(always)]
-    pub fn set(&mut self, slot: usize, plan: &Plan, radius: f32) -> Result<()> {
-        match plan.bounds(radius) {
+    pub fn set(&mut self, slot: usize, plan: &[Waypoint], radius: f32) -> Result<()> {
+        match bounds_of(plan, radius) {
             None => self.remove(slot),
             Some(bounds) if self.is_long(&bounds, radius) => {
                 self.set_long(slot as u32, &bounds)?;
@@ -129,7 +132,7 @@ impl Space {
     }
 
     fn set_long(&mut self, slot: u32, bounds: &Bounds) -> Result<()> {
-        let size = bounds.size() as f32;
+        let size = bounds.size();
         let piece = Piece { period: Period::ALWAYS, slot, next: NONE, size, misses: 0 };
         if let Some(chain) = self.chains.get_mut(&slot) {
             self.long.set(chain.whole as usize, bounds, Period::ALWAYS)?;
@@ -167,15 +170,37 @@ impl Space {
         }
     }
 
-    /// Loads into the cache what a move of this slot will read.
-    #[inline]
-    pub fn prefetch(&self, slot: usize) {
-        self.short.prefetch(slot);
+    /// As [`Index::prefetch_place`].
+    #[inline(always)]
+    pub fn prefetch_place(&self, slot: usize) {
+        self.short.prefetch_place(slot);
+    }
+
+    /// As [`Index::prefetch_cell`].
+    #[inline(always)]
+    pub fn prefetch_cell(&self, slot: usize) {
+        self.short.prefetch_cell(slot);
+    }
+
+    /// Whether a search for this box is no more than [`Space::search_short`].
+    #[inline(always)]
+    pub fn is_all_short(&self, bounds: &Bounds, radius: f32) -> bool {
+        self.chains.is_empty() && !self.is_long(bounds, radius)
+    }
+
+    /// Visits the slot of each short plan that may meet the box, once.
+    #[inline(always)]
+    pub fn search_short(
+        &self,
+        bounds: &Bounds,
+        visit: impl FnMut(u32) -> Result<()>,
+    ) -> Result<()> {
+        // Short plans count for all of time, so any time finds them.
+        self.short.near(bounds, [0; 2], visit)
     }
 
     /// Replaces `found` with all the objects that meet the sweep and some that do not, in the order of
     /// their slots. One may be there several times. The store has `objects` in all.
-    #[inline]
     pub fn search(&self, sweep: &Sweep, objects: usize, found: &mut Vec<Candidate>) -> Result<()> {
         found.clear();
         let bounds = sweep.bounds();
@@ -193,10 +218,10 @@ impl Space {
                 sweep.segment(segment, segments)
             };
             let mut add = |candidate| memory::push(found, candidate);
-            self.short.near(&bounds, times, |slot| add(Candidate { slot, piece: NONE }))?;
+            self.search_short(&bounds, |slot| add(Candidate { slot, piece: NONE }))?;
             self.long.near(&bounds, times, |piece| {
                 let Piece { slot, size, .. } = self.pieces[piece as usize];
-                let is_coarse = f64::from(size) > bounds.size();
+                let is_coarse = size > bounds.size();
                 add(Candidate { slot, piece: if is_coarse { piece } else { NONE } })
             })?;
             // Each segment finds the large boxes again, and those duplicates must not pile up.
@@ -242,7 +267,7 @@ impl Space {
         if index == chain.whole || (misses >= MISSES_TO_SPLIT && chain.count < MAX_PIECES) {
             self.split(index, chain, time, plan, radius)
         } else if misses >= MISSES_TO_RESTART {
-            self.set(slot as usize, plan, radius)
+            self.set(slot as usize, plan.waypoints(), radius)
         } else {
             Ok(())
         }
@@ -305,7 +330,7 @@ impl Space {
         if can_be_split && cut.focus.take_if(has_focus).is_some() {
             return self.cut(cut, period, period.bits.saturating_sub(SPLIT_DEPTH));
         }
-        self.link_piece(cut, period, &bounds, if can_be_split { bounds.size() as f32 } else { 0.0 })
+        self.link_piece(cut, period, &bounds, if can_be_split { bounds.size() } else { 0.0 })
     }
 
     fn cut_halves(&mut self, cut: &mut Cut<'_>, period: Period, least_bits: u8) -> Result<()> {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
     Change, Id, NEVER, Sweep, Time,
+    bounds::Bounds,
     memory::{self, Slots},
     object::Object,
     schedule::{Due, Entry, Schedule},
@@ -23,6 +24,8 @@ pub struct Store {
     slots: FxHashMap<Id, Option<u32>>,
     /// The id and slot of the object that was last found due, cached since its think looks it up again.
     current: Option<(Id, usize)>,
+    /// The slot that `prefetch` last started on.
+    prefetched: usize,
     /// A vacant slot holds an object with the id 0.
     objects: Slots<Object>,
     schedule: Schedule,
@@ -36,6 +39,7 @@ impl Store {
         Self {
             slots: FxHashMap::default(),
             current: None,
+            prefetched: 0,
             objects: Slots::default(),
             schedule: Schedule::default(),
             space: Space::new(cell_size),
@@ -80,13 +84,38 @@ impl Store {
         Some(due)
     }
 
-    /// Loads the objects that are due first, so that their cache misses overlap. Returns the last of
-    /// them.
-    pub fn prefetch(&self) -> Option<Due> {
-        let soonest = self.schedule.soonest();
-        soonest.clone().for_each(|entry| self.objects[entry.slot].prefetch());
-        soonest.clone().for_each(|entry| self.space.prefetch(entry.slot));
-        soonest.last().map(|entry| entry.due)
+    /// Starts to load what the next thinks will need, while this one runs. An object and its place say
+    /// where the rest is, so they come one think earlier.
+    #[inline(always)]
+    pub fn prefetch(&mut self) {
+        if let Some(object) = self.objects.all().get(self.prefetched) {
+            object.prefetch_heap();
+            self.space.prefetch_cell(self.prefetched);
+        }
+        if let Some(&Entry { slot, .. }) = self.schedule.ahead(2) {
+            self.objects[slot].prefetch();
+            self.space.prefetch_place(slot);
+            self.prefetched = slot;
+        }
+    }
+
+    /// Replaces `found` with the slots of [`Space::search_short`]. `ignored` may be left out.
+    #[inline(always)]
+    pub fn search_short(&self, bounds: &Bounds, ignored: Id, found: &mut Vec<u32>) -> Result<()> {
+        // An object that asks about its own way always finds itself.
+        let own = self.current.filter(|current| current.0 == ignored);
+        let own = own.map_or(u32::MAX, |(_, slot)| slot as u32);
+        found.clear();
+        self.space.search_short(
+            bounds,
+            #[inline(always)]
+            |slot| {
+                self.objects[slot as usize].prefetch_plan();
+                memory::push(found, slot)?;
+                found.truncate(found.len() - usize::from(slot == own));
+                Ok(())
+            },
+        )
     }
 
     /// As [`Space::search`].
@@ -124,7 +153,7 @@ impl Store {
         if object.wake != NEVER {
             self.schedule.reserve()?;
         }
-        self.space.set(slot, &object.plan, object.radius)?;
+        self.space.set(slot, object.plan.waypoints(), object.radius)?;
         self.slots.insert(object.id, Some(slot as u32));
         if object.wake != NEVER {
             self.schedule.insert((object.wake, object.id), slot);
@@ -185,7 +214,7 @@ impl Store {
         }
         let radius = change.radius.unwrap_or(object.radius);
         if change.plan.is_some() || radius != object.radius {
-            self.space.set(slot, change.plan.as_ref().unwrap_or(&object.plan), radius)?;
+            self.space.set(slot, change.plan.unwrap_or_else(|| object.plan.waypoints()), radius)?;
         }
         if let Some(wake) = change.wake {
             self.set_wake(slot, wake, false);
@@ -201,18 +230,22 @@ impl Store {
         Ok(())
     }
 
-    /// Takes an object off the schedule for its think at `time`. An early one gives up the rest of its plan.
-    #[inline(always)]
-    pub fn start_think(&mut self, slot: usize, time: Time) -> Result<()> {
+    /// Has an object that thinks early give up the rest of its plan.
+    pub fn cut_plan(&mut self, slot: usize, time: Time) -> Result<()> {
         let object = &mut self.objects[slot];
-        if object.is_early && object.plan.end().is_some_and(|end| end > time) {
+        if object.plan.end().is_some_and(|end| end > time) {
             // The plan's pieces no longer hold once it is cut short, but the box around all of it does.
-            self.space.set(slot, &object.plan, object.radius)?;
+            self.space.set(slot, object.plan.waypoints(), object.radius)?;
             object.plan.stop_at(time);
         }
-        object.last_time = time;
-        self.set_wake(slot, NEVER, false);
         Ok(())
+    }
+
+    /// Takes an object off the schedule for its think at `time`.
+    #[inline(always)]
+    pub fn start_think(&mut self, slot: usize, time: Time) {
+        self.objects[slot].last_time = time;
+        self.set_wake(slot, NEVER, false);
     }
 
     /// Builds the store anew once it is down to a quarter of its peak, which gives the memory back, and

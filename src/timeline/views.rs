@@ -3,9 +3,10 @@
 use glam::Mat4;
 
 use super::{
-    Id, Look, Pose, Sweep, Timeline,
+    Contact, Id, Look, Pose, Sweep, Timeline,
     layers::{Layer, Scratch},
     memory,
+    object::Object,
 };
 use crate::{
     error::{Result, ensure},
@@ -35,22 +36,38 @@ impl Timeline {
     }
 
     /// The objects of `kinds`, other than `ignored`, that meet the sweep, in rising order of id.
+    #[inline(always)]
     pub fn query(&mut self, layer: usize, sweep: &Sweep, kinds: u32, ignored: Id) -> Result<&[Id]> {
         self.layer(layer)?;
         sweep.check()?;
-        let Scratch { candidates, missed, found, .. } = &mut self.scratch;
+        let bounds = sweep.bounds();
+        let Scratch { slots, candidates, missed, found, .. } = &mut self.scratch;
         found.clear();
         for holder in 0..=layer {
-            let store = &self.layers[holder].store;
+            let layers = &self.layers[holder..=layer];
+            let store = &layers[0].store;
+            let is_found = |object: &Object| {
+                object.id != ignored
+                    && object.matches_kinds(kinds)
+                    && is_visible(layers, object.id)
+                    && object.plan.meets(object.radius, sweep)
+            };
+            // The usual case has no duplicates to sort out, and no pieces to refine.
+            if store.space().is_all_short(&bounds, sweep.radius) {
+                store.search_short(&bounds, ignored, slots)?;
+                for &slot in &*slots {
+                    let object = &store.objects()[slot as usize];
+                    if is_found(object) {
+                        memory::push(found, object.id)?;
+                    }
+                }
+                continue;
+            }
             store.search(sweep, candidates)?;
             missed.clear();
             for same in candidates.chunk_by(|a, b| a.slot == b.slot) {
                 let object = &store.objects()[same[0].slot as usize];
-                let is_found = object.id != ignored
-                    && object.matches_kinds(kinds)
-                    && is_visible(&self.layers[holder..=layer], object.id)
-                    && object.plan.meets(object.radius, sweep);
-                if is_found {
+                if is_found(object) {
                     memory::push(found, object.id)?;
                 } else if same[0].is_coarse() && memory::reserve(missed, same.len()).is_ok() {
                     missed.extend(same.iter().filter(|candidate| candidate.is_coarse()));
@@ -60,6 +77,29 @@ impl Timeline {
         }
         found.sort_unstable();
         Ok(found)
+    }
+
+    /// The first contact with each object that [`Timeline::query`] finds: the earliest first, and then
+    /// by id.
+    pub fn contacts(
+        &mut self,
+        layer: usize,
+        sweep: &Sweep,
+        kinds: u32,
+        ignored: Id,
+    ) -> Result<&[Contact]> {
+        let count = self.query(layer, sweep, kinds, ignored)?.len();
+        self.scratch.contacts.clear();
+        memory::reserve(&mut self.scratch.contacts, count)?;
+        for at in 0..count {
+            let contact = self.get(layer, self.scratch.found[at])?.0.first_contact(sweep);
+            self.scratch.contacts.extend(contact);
+        }
+        let contacts = &mut self.scratch.contacts;
+        contacts.sort_unstable_by(|a, b| {
+            a.tick.cmp(&b.tick).then(a.share.total_cmp(&b.share)).then(a.id.cmp(&b.id))
+        });
+        Ok(contacts)
     }
 
     /// The objects of `kinds` that have a visual and a plan, by visual and then by id.

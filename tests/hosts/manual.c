@@ -92,7 +92,7 @@ kakan_place walk(kakan_recorder recorder, kakan_world world, kakan_place player,
 }
 
 void pick(kakan_context context, kakan_world world, float mouse_x, float mouse_y, uint32_t width,
-         uint32_t height, const float* view, const float* projection) {
+          uint32_t height, const float* view, const float* projection) {
     kakan_pixel_desc pixel = {.struct_size = sizeof pixel,
                               .x = mouse_x,
                               .y = mouse_y,
@@ -132,6 +132,14 @@ void think(const kakan_think* it, void* user) {
                                     .waypoint_count = 2,
                                     .waypoint_stride = sizeof plan[0]};
     kakan_object_set(it->timeline, it->layer, it->id, &desc);
+}
+
+int64_t next_wake(const kakan_think* it, kakan_timeline_query_desc path) {
+    kakan_timeline_contact first;
+    uint32_t count = 0;
+    kakan_timeline_find_contacts(it->timeline, it->layer, &path, &first, 1, sizeof first, &count);
+    const int64_t wake_time = count > 0 ? first.tick : path.to_time;
+    return wake_time;
 }
 
 void draw_objects(kakan_timeline timeline, kakan_recorder recorder, double now) {

@@ -34,6 +34,16 @@ public:
         }
         return ids;
     }
+    // The earliest first.
+    std::vector<kakan_timeline_contact> contacts(const kakan_timeline_query_desc& query) const {
+        std::vector<kakan_timeline_contact> all;
+        for (uint32_t room = 0, count = 16; count > room; all.resize(count)) {
+            all.resize(room = count);
+            check(kakan_timeline_find_contacts(timeline_, layer_, &query, all.data(), room,
+                                               uint32_t(sizeof(kakan_timeline_contact)), &count));
+        }
+        return all;
+    }
     void draw(kakan_recorder recorder, double time, uint32_t kinds = 0) const {
         check(kakan_timeline_draw(timeline_, layer_, recorder, time, kinds));
     }

@@ -104,6 +104,19 @@ pub struct TimelineQueryDesc {
     pub padding: u32,
 }
 
+/// The moment at which a query's sphere first touches an object's.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TimelineContact {
+    pub id: u64,
+    /// The first tick at or after the moment: the one to wake at.
+    pub tick: i64,
+    /// The moment itself, which may lie between ticks.
+    pub time: f64,
+    /// How much of its `travel` the query's sphere has covered by then, from 0 to 1.
+    pub share: f64,
+}
+
 pub const OBJECT_KIND: u32 = 1;
 pub const OBJECT_RADIUS: u32 = 2;
 /// `visual` and `value`.

@@ -24,7 +24,7 @@ use crate::{
 /// the memory of a longer one is not worth keeping.
 const KEPT_PLANS: std::ops::RangeInclusive<u32> = 3..=4096;
 
-/// Hands the change to `work`, since it is too large to return cheaply.
+/// Hands the change to `work`, since it borrows its plan from here.
 #[cfg(feature = "timeline")]
 #[inline(always)]
 unsafe fn with_change<R>(
@@ -34,8 +34,46 @@ unsafe fn with_change<R>(
 ) -> Result<R> {
     let desc = args::desc(desc, "desc")?;
     let fields = known_flags(desc.fields, OBJECT_ALL, "fields")?;
-    let has = |field: u32| fields & field != 0;
-    let mut change = Change {
+    let is_segment = fields & OBJECT_PLAN != 0
+        && desc.waypoint_count == 2
+        && desc.waypoint_stride as usize == size_of::<Waypoint>()
+        && !desc.waypoints.is_null();
+    if is_segment {
+        // Most plans are one segment, and code that knows the length is much faster.
+        let read = |at: usize| waypoint_of(desc.waypoints.add(at).read_unaligned());
+        let mut plan = [read(0), read(1)];
+        timeline::validate_waypoints(&mut plan)?;
+        return work(timeline, &change_of(&desc, Some(&plan))?);
+    }
+    if fields & OBJECT_PLAN == 0 {
+        return work(timeline, &change_of(&desc, None)?);
+    }
+    let mut plan = Plan::default();
+    let is_kept = KEPT_PLANS.contains(&desc.waypoint_count);
+    if is_kept {
+        timeline.swap_spare_plan(&mut plan);
+    }
+    read_plan(desc.waypoints, desc.waypoint_count, desc.waypoint_stride, &mut plan)?;
+    let result = work(timeline, &change_of(&desc, Some(plan.waypoints()))?);
+    if is_kept {
+        timeline.swap_spare_plan(&mut plan);
+    }
+    result
+}
+
+#[cfg(feature = "timeline")]
+#[inline(always)]
+unsafe fn change_of<'a>(
+    desc: &ObjectDesc,
+    plan: Option<&'a [timeline::Waypoint]>,
+) -> Result<Change<'a>> {
+    let has = |field: u32| desc.fields & field != 0;
+    let state = if has(OBJECT_STATE) {
+        Some(args::bytes(desc.state, desc.state_size, "state")?)
+    } else {
+        None
+    };
+    Ok(Change {
         kind: has(OBJECT_KIND).then_some(desc.kind),
         radius: has(OBJECT_RADIUS).then_some(desc.radius),
         wake: has(OBJECT_WAKE_TIME).then_some(desc.wake_time),
@@ -43,39 +81,31 @@ unsafe fn with_change<R>(
             visual: Handle(desc.visual.id),
             value: args::vector(desc.value).map_or([1.0; 4], Into::into),
         }),
-        ..Change::default()
-    };
-    let is_kept = KEPT_PLANS.contains(&desc.waypoint_count);
-    if has(OBJECT_PLAN) {
-        let plan = change.plan.insert(Plan::default());
-        if is_kept {
-            timeline.swap_spare_plan(plan);
-        }
-        read_plan(&desc, plan)?;
-    }
-    if has(OBJECT_STATE) {
-        change.state = Some(args::bytes(desc.state, desc.state_size, "state")?);
-    }
-    let result = work(timeline, &change);
-    if is_kept && let Some(plan) = &mut change.plan {
-        timeline.swap_spare_plan(plan);
-    }
-    result
+        plan,
+        state,
+    })
 }
 
 #[cfg(feature = "timeline")]
 #[inline(always)]
-unsafe fn read_plan(desc: &ObjectDesc, plan: &mut Plan) -> Result<()> {
-    let &ObjectDesc { waypoints, waypoint_count: count, waypoint_stride: stride, .. } = desc;
+fn waypoint_of(given: Waypoint) -> timeline::Waypoint {
+    let Waypoint { time, pose: ObjectPose { position, rotation, scale } } = given;
+    timeline::Waypoint { time, pose: Pose { position, rotation, scale } }
+}
+
+#[cfg(feature = "timeline")]
+unsafe fn read_plan(
+    waypoints: *const Waypoint,
+    count: u32,
+    stride: u32,
+    plan: &mut Plan,
+) -> Result<()> {
     let given = args::items(waypoints, count, stride, "waypoints")?;
-    let waypoint = |Waypoint { time, pose: ObjectPose { position, rotation, scale } }| {
-        timeline::Waypoint { time, pose: Pose { position, rotation, scale } }
-    };
     if stride as usize == size_of::<Waypoint>() {
         // Waypoints of this version's size are read directly, with no copy to pad or truncate them.
-        plan.fill((0..given.len()).map(|at| Ok(waypoint(waypoints.add(at).read_unaligned()))))
+        plan.fill((0..given.len()).map(|at| Ok(waypoint_of(waypoints.add(at).read_unaligned()))))
     } else {
-        plan.fill(given.map(|each| each.map(waypoint)))
+        plan.fill(given.map(|each| each.map(waypoint_of)))
     }
 }
 
@@ -112,9 +142,12 @@ pub unsafe extern "C" fn kakan_object_set(
 ) -> Status {
     if_built_in!(arithmetic_guarded(|| {
         timelines::with(Handle(timeline.id), |timeline| {
-            with_change(timeline, desc, |timeline, change| {
-                timeline.change(layer as usize, id, change)
-            })
+            with_change(
+                timeline,
+                desc,
+                #[inline(always)]
+                |timeline, change| timeline.change(layer as usize, id, change),
+            )
         })
     }))
 }

@@ -139,6 +139,14 @@ pub unsafe extern "C" fn kakan_timeline_get_info(
     }))
 }
 
+#[cfg(feature = "timeline")]
+#[inline(always)]
+fn sweep_of(query: &TimelineQueryDesc) -> crate::error::Result<timeline::Sweep> {
+    let &TimelineQueryDesc { from_time, to_time, position, travel, radius, .. } = query;
+    args::padding(query.padding)?;
+    Ok(timeline::Sweep { from_time, to_time, position, travel, radius })
+}
+
 /// Finds the objects whose spheres, as they follow their plans, touch the query's at some moment of
 /// its span. `count` gets how many there are, and `ids` the lowest `capacity` of them, in rising order.
 ///
@@ -155,14 +163,45 @@ pub unsafe extern "C" fn kakan_timeline_query(
     if_built_in!(arithmetic_guarded(|| {
         let query = args::desc(query, "query")?;
         let count = Out::new(count, "count")?;
-        let TimelineQueryDesc { from_time, to_time, position, travel, radius, .. } = query;
-        args::padding(query.padding)?;
+        let sweep = sweep_of(&query)?;
         ensure!(capacity == 0 || !ids.is_null(), NullPointer, "ids is null");
-        let sweep = timeline::Sweep { from_time, to_time, position, travel, radius };
         timelines::with(Handle(timeline.id), |timeline| {
             let found = timeline.query(layer as usize, &sweep, query.kinds, query.ignored)?;
-            let bytes = bytemuck::cast_slice(&found[..found.len().min(capacity as usize)]);
-            args::bytes_mut(ids.cast(), bytes.len(), "ids")?.copy_from_slice(bytes);
+            for (at, &id) in found.iter().take(capacity as usize).enumerate() {
+                ids.add(at).write_unaligned(id);
+            }
+            count.write(found.len() as u32);
+            Ok(())
+        })
+    }))
+}
+
+/// Finds the same objects as `kakan_timeline_query`, each with its first contact. `count` gets how many
+/// there are, and `contacts` the earliest `capacity` of them: by time, then along the way, then by id.
+/// One that touches from the start has its contact at `from_time`. `stride` is
+/// `sizeof(kakan_timeline_contact)`.
+///
+/// Thread: as `kakan_timeline_create`. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_find_contacts(
+    timeline: Timeline,
+    layer: u32,
+    query: *const TimelineQueryDesc,
+    contacts: *mut TimelineContact,
+    capacity: u32,
+    stride: u32,
+    count: *mut u32,
+) -> Status {
+    if_built_in!(arithmetic_guarded(|| {
+        let query = args::desc(query, "query")?;
+        let count = Out::new(count, "count")?;
+        let sweep = sweep_of(&query)?;
+        let room = Out::items(contacts, capacity, stride, "contacts")?;
+        timelines::with(Handle(timeline.id), |timeline| {
+            let found = timeline.contacts(layer as usize, &sweep, query.kinds, query.ignored)?;
+            for (out, &timeline::Contact { id, tick, time, share }) in room.zip(found) {
+                out.write(TimelineContact { id, tick, time, share });
+            }
             count.write(found.len() as u32);
             Ok(())
         })

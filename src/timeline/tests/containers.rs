@@ -1,10 +1,33 @@
-//! The schedule and a crowded cell, against plain collections.
+//! The schedule, the table of cells and a crowded cell, against plain collections.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::{collection::vec, prelude::*};
+use wide::i32x4;
 
-use crate::timeline::{cell::Cell, schedule::Schedule};
+use crate::timeline::{
+    addresses::Addresses,
+    cell::{Cell, Limits, NO_CELL},
+    memory::Slots,
+    schedule::Schedule,
+};
+
+#[test]
+fn the_cells_of_a_line_a_plane_or_a_block_seldom_share_a_chain() {
+    for sides in [[4000, 1, 1], [1, 4000, 1], [1, 1, 4000], [63, 63, 1], [63, 1, 63], [16, 16, 15]]
+    {
+        for spacing in [1, 3, 1024] {
+            let mut cells = Slots::default();
+            let mut addresses = Addresses::default();
+            for at in 0..sides.iter().product() {
+                let place = [at % sides[0], at / sides[0] % sides[1], at / sides[0] / sides[1], 0];
+                addresses.add(&mut cells, i32x4::from_array(place) * spacing).unwrap();
+            }
+            let chained = cells.all().iter().filter(|cell| cell.next != NO_CELL).count();
+            assert!(chained < cells.len() / 2, "{chained} of {sides:?}, {spacing} apart");
+        }
+    }
+}
 
 proptest! {
     #[test]
@@ -35,6 +58,24 @@ proptest! {
     }
 
     #[test]
+    fn the_table_of_cells_is_a_map(steps in vec(prop::array::uniform4(-2..2_i32), 0..600)) {
+        let mut cells = Slots::default();
+        let mut addresses = Addresses::default();
+        let mut map = BTreeMap::new();
+        for address in steps {
+            prop_assert_eq!(addresses.find(&cells, address.into()), map.get(&address).copied());
+            match map.remove(&address) {
+                Some(slot) => addresses.remove(&mut cells, slot),
+                None => _ = map.insert(address, addresses.add(&mut cells, address.into()).unwrap()),
+            }
+        }
+        let mut all = Vec::from_iter(addresses.cells(&cells).map(|cell| cell.address.to_array()));
+        all.sort_unstable();
+        prop_assert_eq!(addresses.len(), map.len());
+        prop_assert_eq!(all, Vec::from_iter(map.into_keys()));
+    }
+
+    #[test]
     fn a_cell_finds_the_boxes_within_the_limits(
         sides in vec(prop::array::uniform6(0..128_u8), 0..80),
         removed in vec(any::<usize>(), 0..60),
@@ -54,7 +95,11 @@ proptest! {
             found.push(slot as usize);
             Ok(())
         };
-        cell.search(limits, &mut note).unwrap();
+        let lanes = |at: usize| i32x4::from_array([limits[at], limits[at + 1], limits[at + 2], 0].map(i32::from));
+        let limits = Limits::new(lanes(0), lanes(3));
+        for block in [&cell.first].into_iter().chain(cell.overflow()) {
+            block.visit(block.hits(&limits), &mut note).unwrap();
+        }
         found.sort_unstable();
         slots.sort_unstable();
         prop_assert_eq!(found, slots);

@@ -1,3 +1,4 @@
+mod contacts;
 mod containers;
 mod layers;
 mod long_plans;
@@ -17,7 +18,7 @@ fn plan(waypoints: &[Waypoint]) -> Result<Plan> {
 }
 
 fn following(waypoints: &[Waypoint]) -> Change<'static> {
-    Change { plan: Some(plan(waypoints).unwrap()), ..Change::default() }
+    Change { plan: Some(plan(waypoints).unwrap().waypoints().to_vec().leak()), ..Change::default() }
 }
 
 fn waking(time: Time) -> Change<'static> {

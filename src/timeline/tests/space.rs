@@ -56,7 +56,7 @@ fn a_search_looks_at_few_of_many_boxes() {
     for slot in 0..40_000 {
         let position = [(slot % 200) as f32 * 4.0, 0.0, (slot / 200) as f32 * 4.0];
         let radius = if slot == 0 { 1e6 } else { 1.0 };
-        space.set(slot, &plan(&[waypoint(0, position)]).unwrap(), radius).unwrap();
+        space.set(slot, &[waypoint(0, position)], radius).unwrap();
     }
     let mut seen = Vec::new();
     space.search(&sphere(0, [400.0, 0.0, 400.0], 3.0), 40_000, &mut seen).unwrap();
@@ -64,6 +64,43 @@ fn a_search_looks_at_few_of_many_boxes() {
     let diagonal = Sweep { travel: [800.0, 0.0, 800.0], ..sphere(0, [0.0; 3], 0.0) };
     space.search(&diagonal, 40_000, &mut seen).unwrap();
     assert!((200..2000).contains(&seen.len()), "{}", seen.len());
+}
+
+#[test]
+fn thinks_in_a_crowd_find_what_a_scan_finds() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut near = |centre: Vec3, reach: f32| {
+        centre + (Vec3::new(random.f32(), random.f32(), random.f32()) * 2.0 - 1.0) * reach
+    };
+    let mut timeline = empty();
+    for index in 0..400 {
+        // Half of them overfill a few cells, and the others come and go in cells of their own.
+        let place = near(Vec3::ZERO, if index % 2 == 0 { 5.0 } else { 40.0 });
+        let resting = following(&[waypoint(0, place.into())]);
+        timeline
+            .spawn(0, &Change { radius: Some(0.7), wake: Some(index % 10), ..resting })
+            .unwrap();
+    }
+    let mut found = 0;
+    run(&mut timeline, 0, 79, |timeline, id, time| {
+        let position = timeline.pose(0, id, time as f64).unwrap().unwrap().position;
+        let travel = near(Vec3::ZERO, 3.0);
+        let to_time = time + 10;
+        let sweep =
+            Sweep { from_time: time, to_time, position, travel: travel.into(), radius: 0.7 };
+        let ignored = if time % 2 == 0 { id } else { 0 };
+        let meets = |&other: &Id| {
+            other != ignored && timeline.get(0, other).unwrap().0.plan.meets(0.7, &sweep)
+        };
+        let expected: Vec<Id> = (1..=400).filter(meets).collect();
+        assert_eq!(timeline.query(0, &sweep, 0, ignored).unwrap(), expected);
+        found += expected.len();
+        let end = waypoint(to_time, (Vec3::from(position) + travel).into());
+        let flight = following(&[waypoint(time, position), end]);
+        timeline.change(0, id, &Change { wake: Some(to_time), ..flight }).unwrap();
+    })
+    .unwrap();
+    assert!(found > 4000, "{found}");
 }
 
 #[test]
@@ -123,6 +160,24 @@ proptest! {
             let expected: Vec<Id> = (1..60).filter(meets).collect();
             prop_assert_eq!(timeline.query(0, &sweep, 0, 0).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn the_index_loses_no_sphere_that_only_just_touches(
+        centre in prop::array::uniform3(-1000..1000_i32),
+        unit in prop_oneof![Just(1e-3_f32), Just(0.0625), Just(0.1), Just(777.7), Just(1e7), Just(1e30)],
+        axis in 0..3_usize,
+        radius in 0.0_f32..3.0,
+    ) {
+        let position = centre.map(|each| each as f32 * unit);
+        let mut timeline = empty();
+        let resting = following(&[waypoint(0, position)]);
+        timeline.spawn(0, &Change { radius: Some(radius), ..resting }).unwrap();
+        let mut beside = position;
+        beside[axis] += 3.0 + unit;
+        let gap = f64::from(beside[axis]) - f64::from(position[axis]) - f64::from(radius);
+        let sweep = sphere(0, beside, (gap.max(0.0) as f32).next_up());
+        prop_assert_eq!(timeline.query(0, &sweep, 0, 0).unwrap(), [1]);
     }
 
     #[test]

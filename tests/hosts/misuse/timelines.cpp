@@ -70,13 +70,27 @@ void spawn() {
         find(spot.timeline.id)->width = uint32_t(*id);
 }
 
-void query() {
-    const Spot spot;
+kakan_timeline_query_desc query_desc(const Spot& spot) {
     kakan_timeline_query_desc sweep = {
         0, number(0, 3), spot.object(), wide_number(spot.now), spot.soon(), {}, real(0, 30), {}, padding()};
     fill(sweep.position, -20, 20), fill(sweep.travel, -40, 40);
+    return sweep;
+}
+
+void query() {
+    const Spot spot;
+    const kakan_timeline_query_desc sweep = query_desc(spot);
     const uint32_t capacity = below(6);
     CALL(timeline_query, spot.timeline, spot.layer, desc(sweep), optional_out<uint64_t>(capacity), capacity,
+         out<uint32_t>());
+}
+
+void find_contacts() {
+    const Spot spot;
+    const kakan_timeline_query_desc sweep = query_desc(spot);
+    const uint32_t capacity = below(5), step = stride(sizeof(kakan_timeline_contact));
+    CALL(timeline_find_contacts, spot.timeline, spot.layer, desc(sweep),
+         maybe(static_cast<kakan_timeline_contact*>(output(capacity * step))), capacity, step,
          out<uint32_t>());
 }
 
@@ -95,13 +109,11 @@ void read_plan() {
 }
 
 // For a call on a layer, whose other arguments use `spot`.
-#define ON_LAYER(weight, name, ...)                       \
-    {                                                     \
-#name, weight, [] {                                     \
-            const Spot spot;                                    \
-            CALL(name, spot.timeline, spot.layer, __VA_ARGS__); \
-        } \
-    }
+#define ON_LAYER(weight, name, ...)                          \
+    {#name, weight, [] {                                     \
+         const Spot spot;                                    \
+         CALL(name, spot.timeline, spot.layer, __VA_ARGS__); \
+     }}
 
 const Move table[] = {
     {"timeline_create", 2, create_timeline},
@@ -112,6 +124,7 @@ const Move table[] = {
     MOVE(3, timeline_drop_layer, subject(Timeline), number(1, 2)),
     ON_LAYER(2, timeline_get_info, record<kakan_timeline_info>()),
     {"timeline_query", 15, query},
+    {"timeline_find_contacts", 8, find_contacts},
     {"object_spawn", 25, spawn},
     ON_LAYER(20, object_set, spot.object(), desc(object_desc(spot))),
     ON_LAYER(10, object_wake, spot.object(), spot.soon()),

@@ -285,6 +285,7 @@ begin
   Query := Default(TKTimelineQueryDesc);
   Query.Radius := 2;
   Check(Timeline.Query(0, Query)[0] = Id, 'a query');
+  Check(Timeline.FindContacts(0, Query)[0].Id = Id, 'a contact');
   Reported := '';
   Timeline.Advance(0, 6);
   CheckText(Listener.Heard, '1 at 5 has 4;');

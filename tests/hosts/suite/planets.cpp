@@ -119,7 +119,8 @@ CASE(draws, a_corner_of_a_sphere_has_no_crack_and_no_seam_in_the_light) {
     kakan::World world = make_sphere(scene, 4, 20, 2);
     set_plain_look(world, {1, 0.1f, 0.2f});
     // A steady slope shows a seam best: the light then changes only as the sphere turns away.
-    const Loader load = ground_by([](const Direction& up) { return 18 * (up[0] - up[2]) + 9 * (up[1] - up[0]); }, 17);
+    const Loader load =
+        ground_by([](const Direction& up) { return 18 * (up[0] - up[2]) + 9 * (up[1] - up[0]); }, 17);
     const Course above = world.from_geographic({corner_latitude, corner_longitude, 14, 10});
     const Picture picture = picture_along(scene, world, above, load, 1.57f);
     scene.context.surface().save_png("corner.png");
@@ -232,7 +233,8 @@ CASE(own, rays_meet_what_is_drawn_round_a_corner_of_a_sphere_after_edits) {
     Scene scene(48, 48);
     kakan::World world = make_sphere(scene, 3, 32, 2);
     const Matrix upright = {9, 0, 0, 0, 0, 9, 0, 0, 0, 0, 1, 0, 8, 0, 20, 1};
-    const auto instances = with<kakan_instances_desc>([&](auto& d) { d.mesh = scene.quad, d.count = 1, d.transforms = upright.data(); });
+    const auto instances = with<kakan_instances_desc>(
+        [&](auto& d) { d.mesh = scene.quad, d.count = 1, d.transforms = upright.data(); });
     const kakan_props props{{}, {}, 0, 0, &instances, 0};
     const std::vector<uint8_t> solid(8 * 6 * 8, 1);
     auto volume = with<kakan_voxels_desc>([](auto& d) { d.area = {0, 0, 0, 32, 1, 32}; });
@@ -253,7 +255,8 @@ CASE(own, rays_meet_what_is_drawn_round_a_corner_of_a_sphere_after_edits) {
     kakan::check(kakan_cell_write_heights(world, &west, &peak, raised, 2));
     kakan::check(kakan_cell_remove_props(world, &west, 0, 0, 1));
 
-    const Matrix view = look({0, 0, 0}, 0, 0.9f) * inverse_of_rigid(world.pose(course.place, course.direction.data()));
+    const Matrix view =
+        look({0, 0, 0}, 0, 0.9f) * inverse_of_rigid(world.pose(course.place, course.direction.data()));
     const Matrix projection = perspective(0.5f, 1, 200);
     std::vector<std::optional<kakan_hit>> hits;
     for (int at = 0; at < 48 * 48; at++) {
@@ -264,7 +267,8 @@ CASE(own, rays_meet_what_is_drawn_round_a_corner_of_a_sphere_after_edits) {
         auto ray = kakan::desc<kakan_ray>();
         auto hit = kakan::desc<kakan_hit>();
         kakan::check(kakan_ray_from_pixel(scene.context, &pixel, &ray));
-        hits.push_back(kakan_world_cast_ray(world, &ray, &hit) == KAKAN_OK ? std::optional(hit) : std::nullopt);
+        hits.push_back(kakan_world_cast_ray(world, &ray, &hit) == KAKAN_OK ? std::optional(hit)
+                                                                           : std::nullopt);
     }
     // The picture has where each pixel is, in half units.
     const kakan::Shader where = scene.make_shader(
@@ -280,7 +284,9 @@ CASE(own, rays_meet_what_is_drawn_round_a_corner_of_a_sphere_after_edits) {
         Color expected = nothing;
         if (hits[at]) {
             const auto [x, y, z] = world.to_local(hits[at]->place);
-            const auto byte = [](float value) { return uint8_t(std::clamp(std::lround(value * 2 + 128), 0L, 255L)); };
+            const auto byte = [](float value) {
+                return uint8_t(std::clamp(std::lround(value * 2 + 128), 0L, 255L));
+            };
             expected = {byte(x), byte(y), byte(z), 255}, kinds[hits[at]->what]++;
         }
         wrong += !picture.pixels[at].near(expected, 1);
@@ -391,7 +397,11 @@ CASE(own, nothing_pops_where_far_cells_give_way) {
         const auto [x, y, z] = world.to_local(camera);
         view(scene, world, {{}, x, y, z}, 0, 1.57f);
         const Picture picture = scene.frame();
-        if (std::getenv("DUMP") && step > 0 && count_changes(picture, last, 24)) { printf("%d:%d ", step, count_changes(picture, last, 24)); image_of(picture).write(text(step, "b.png").c_str()); image_of(last).write(text(step, "a.png").c_str()); } //TEMP
+        if (std::getenv("DUMP") && step > 0 && count_changes(picture, last, 24)) {
+            printf("%d:%d ", step, count_changes(picture, last, 24));
+            image_of(picture).write(text(step, "b.png").c_str());
+            image_of(last).write(text(step, "a.png").c_str());
+        } // TEMP
         if (step > 0) most = std::max(most, count_changes(picture, last, 24));
         last = picture;
         if (step == 0) first = picture;

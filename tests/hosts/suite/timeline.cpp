@@ -113,6 +113,51 @@ CASE(null, a_think_finds_a_collision_and_wakes_the_other_object_in_mid_flight) {
     CHECK(world.info().time == 1000 && world.info().objects == 0 && !world.find(target));
 }
 
+CASE(null, a_rule_wakes_at_the_first_contact_that_its_query_gives) {
+    kakan::Timeline timeline;
+    const Layer world = timeline.layer(0);
+    const uint64_t wall = world.spawn(Object().kind(2).radius(1).plan({at(0, 90)}));
+    // It comes into the way only after a turn, and then head on.
+    const uint64_t cart =
+        world.spawn(Object().kind(2).radius(1).plan({at(0, 70, 50), at(200, 70), at(1000, -10)}));
+    const uint64_t ghost = world.spawn(Object().kind(4).radius(1).plan({at(0, 1)}));
+    const uint64_t ball = world.spawn(Object().kind(1).radius(0.5f).wake(0));
+    std::vector<int64_t> wakes;
+    const auto rules = [&](const kakan_think& think) {
+        wakes.push_back(think.time);
+        const float x = think.pose.position[0];
+        auto way = sweep(think.time, think.time + 1000, x, 100, 0.5f);
+        way.kinds = 2;
+        const kakan_timeline_contact first = world.contacts(way).at(0);
+        CHECK(first.id == cart && first.tick == 443);
+        if (first.tick > think.time)
+            world.set(ball, Object().plan({at(think.time, x), at(way.to_time, x + 100)}).wake(first.tick));
+    };
+    timeline.set_rules(rules);
+
+    const auto way = sweep(0, 1000, 0, 100, 0.5f);
+    const auto all = world.contacts(way);
+    CHECK(all.size() == 3 && all[0].id == ghost && all[1].id == cart && all[2].id == wall);
+    CHECK(all[0].tick == 0 && all[0].time == 0 && all[0].share == 0);
+    CHECK(std::abs(all[1].time - 442.5) < 1e-9 && std::abs(all[2].share - 0.885) < 1e-9);
+    // A host with a longer record, and with room for only the earliest two.
+    struct {
+        kakan_timeline_contact known;
+        uint64_t later = 9;
+    } room[3];
+    uint32_t count = 0;
+    kakan::check(kakan_timeline_find_contacts(timeline, 0, &way, &room[0].known, 2, sizeof room[0], &count));
+    CHECK(count == 3 && room[1].known.id == cart && room[1].later == 0 && room[2].later == 9);
+    CHECK_THROWS(world.contacts(sweep(1, 0, 0, 0, 0)), KAKAN_ERROR_INVALID_VALUE, "before from_time");
+
+    const Layer ahead = world.fork();
+    ahead.kill(ghost), ahead.set(wall, Object().plan({at(0, 11.5f)}));
+    CHECK(ahead.contacts(way).at(0).id == wall && ahead.contacts(way).at(0).tick == 100);
+    ahead.drop();
+    world.advance(2000);
+    CHECK(wakes == std::vector<int64_t>({0, 443}));
+}
+
 CASE(null, a_late_input_is_replayed_through_a_layer_that_copies_only_what_it_touches) {
     kakan::Timeline timeline;
     timeline.set_rules(walk);

@@ -226,7 +226,7 @@ impl Api {
             for entry in fs::read_dir(root.join(folder))? {
                 let path = entry?.path();
                 let is_listed =
-                    modules.iter().chain(&PRIVATE).any(|name| path.ends_with(format!("{name}.rs")));
+                    modules.iter().chain(PRIVATE).any(|name| path.ends_with(format!("{name}.rs")));
                 anyhow::ensure!(is_listed, "list {} in {}", path.display(), file!());
             }
             for module in modules {
