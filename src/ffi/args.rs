@@ -46,6 +46,7 @@ records! {
     ImageFileDesc, InstancesDesc, JobDesc, Lamp, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
     Model, ModelCamera, ModelInfo, ModelLight, ModelNode, ModelVertex, Pbr, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
     PropInfo, Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
+    DetailDesc, DetailLevel,
     StateDesc, Stats, Stencil, SurfaceDesc, SurfaceInfo, TargetDesc, TaskDesc, TerrainLayer,
     TextDesc, TextureDesc, TileAtlas, TileCell, TileConnection, TileKind, TileStyle, TiledDesc,
     TilemapDesc, TilemapInfo, TimelineDesc, TimelineInfo, TimelineQueryDesc, Timing, TransientDesc,

@@ -6,6 +6,8 @@
 //! for just that, so the exports call them without an `unsafe` block each.
 
 mod args;
+#[allow(unsafe_op_in_unsafe_fn)]
+mod detail_args;
 mod guard;
 mod handover;
 #[allow(unsafe_op_in_unsafe_fn)]

@@ -158,6 +158,7 @@ pub unsafe fn read(context: &Context, desc: &ModelDesc) -> Result<ModelOrder> {
         rag_bones: read_each(rag_bones, rag_bone_count, rag_bone_stride, "rag_bones", rag_bone)?,
         colliders: read_each(colliders, collider_count, collider_stride, "colliders", collider)?,
         gravity,
+        detail: super::detail_args::of_model(desc.detail)?,
         cpu_skinning: flags & abi::MODEL_CPU_SKINNING != 0,
         clip_models: read_each(
             desc.clip_models,

@@ -10,9 +10,18 @@ use glam::{Affine3A, Mat4, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
 
 use super::{
-    Assembly, Frustum, Pass, PlacedPart, Run, Scene, Source, State, Vec4Bits, View, affine_of,
-    batcher::Batcher, bind::Request, camera, classes::Class, explain::Note, numbering::index_bits,
-    output::Output, pack_transform, sequence::sortable,
+    Assembly, Clusters, Frustum, Pass, PlacedPart, Run, Scene, Source, State, Vec4Bits, View,
+    affine_of,
+    batcher::Batcher,
+    bind::Request,
+    camera,
+    classes::Class,
+    detail::{Choice, Copies, Gauged, LEVEL_BITS},
+    explain::Note,
+    numbering::index_bits,
+    output::Output,
+    pack_transform,
+    sequence::sortable,
 };
 use crate::{
     abi::MAX_JOB_VALUES,
@@ -49,6 +58,22 @@ struct Entry {
     /// What `gl_InstanceID` is.
     instance: u32,
     first_joint: Option<u32>,
+    /// `None` if the assembly is the same at any size.
+    level: Option<u8>,
+    /// An index into [`Assemblies::copies`], if the part is drawn at many instances of a set. `transform` is then
+    /// the job's own.
+    copies: Option<u32>,
+}
+
+impl Entry {
+    /// Parts that can share a draw get the same.
+    #[inline(always)]
+    fn key(&self, number: u32) -> u32 {
+        let kind = (self.raster.cull as u32) << 2
+            | u32::from(self.shared.is_some()) << 1
+            | u32::from(self.first_joint.is_some());
+        (number << LEVEL_BITS | u32::from(self.level.unwrap_or(0))) << 4 | kind
+    }
 }
 
 /// Entries, and the order in which to draw them.
@@ -91,6 +116,12 @@ pub struct Assemblies {
     /// The classes and families of this target whose pipelines have been asked for, and those pipelines.
     probed_families: FxHashSet<(u32, Handle)>,
     probed_parts: FxHashSet<(u32, u32, u8, Raster)>,
+    /// What the collected entries draw of sets, and the numbers of those instances.
+    copies: Vec<Copies>,
+    copy_numbers: Vec<u32>,
+    /// Room for choosing the detail of a set's instances.
+    pub choice: Choice,
+    pub set_order: Vec<u32>,
 }
 
 impl Assemblies {
@@ -109,8 +140,13 @@ fn yields_to_depth(raster: &Raster, pass: &Pass) -> bool {
         && raster.stencil.test == StencilTest::Off
 }
 
+/// Whether the order of opaque jobs in this state shows only where their depths are equal.
+pub fn is_sortable(raster: &Raster, pass: &Pass) -> bool {
+    yields_to_depth(raster, pass) && raster.depth_write == DepthWrite::On
+}
+
 /// A skinned vertex is a weighted mean of where its joints put it, so it is within the box of all of those.
-fn skinned(rest: CenteredBox, joints: &[[f32; 4]]) -> CenteredBox {
+pub(super) fn skinned(rest: CenteredBox, joints: &[[f32; 4]]) -> CenteredBox {
     let placed = joints.as_chunks::<3>().0.iter().map(|rows| {
         let [x, y, z] = rows.map(Vec4::from);
         rest.transformed(&Affine3A::from_mat4(Mat4::from_cols(x, y, z, Vec4::W).transpose()))
@@ -132,6 +168,8 @@ struct Viewing<'a> {
     culling: Option<(&'a Frustum, f32)>,
     /// Gives how far a point is from the camera.
     distance: &'a dyn Fn(Vec3A) -> f32,
+    /// `None` if the assembly is drawn the same at any size.
+    gauged: Option<Gauged>,
 }
 
 impl Viewing<'_> {
@@ -187,6 +225,13 @@ impl Assemblies {
         output: &mut Output,
     ) -> Result<()> {
         let culled = &mut output.counts.culled_instances;
+        if let Some(gauged) = &viewing.gauged {
+            output.detail.measured += 1;
+            if !gauged.shows(&placement) {
+                *culled = culled.saturating_add(1);
+                return Ok(());
+            }
+        }
         if let (Some((frustum, 0.0)), Some(bounds)) = (viewing.culling, assembly.bounds())
             && frustum.excludes(bounds.transformed(&placement))
         {
@@ -213,6 +258,13 @@ impl Assemblies {
                     *culled = culled.saturating_add(1);
                     continue;
                 }
+                let level = viewing.gauged.as_ref().and_then(|gauged| {
+                    gauged.level_of((assembly, index), &part, [&placement, &transform])
+                });
+                if viewing.gauged.is_some() && level.is_none() {
+                    *culled = culled.saturating_add(1);
+                    continue;
+                }
                 let joints = joint_texture.as_mut().filter(|_| !part.joints.is_empty());
                 let first_joint =
                     joints.map(|texture| texture.add_joints(part.joints)).transpose()?;
@@ -230,13 +282,12 @@ impl Assemblies {
                     values,
                     instance,
                     first_joint,
+                    level,
+                    copies: None,
                 };
                 if !viewing.blends(&part) {
-                    let kind = (raster.cull as u32) << 2
-                        | u32::from(is_shared) << 1
-                        | u32::from(first_joint.is_some());
                     self.collected
-                        .push(if is_sortable { part.number << 4 | kind } else { 0 }, entry)?;
+                        .push(if is_sortable { entry.key(part.number) } else { 0 }, entry)?;
                     continue;
                 }
                 let center = bounds.map_or(transform.translation, |bounds| bounds.center);
@@ -266,6 +317,74 @@ impl Assemblies {
             self.blended.clear();
         }
         Ok(())
+    }
+
+    /// Collects the parts of an assembly for all of a set's instances at once, with an entry for each part and level
+    /// of detail. Returns false, and collects nothing, if the instances must be collected one by one.
+    #[inline(never)]
+    fn collect_copies(
+        &mut self,
+        (visual, assembly): (Handle, &dyn Assembly),
+        (set, clusters, wanted): (Handle, &Clusters, Range<u32>),
+        (placement, frustum): (Affine3A, Option<Frustum>),
+        viewing: &Viewing<'_>,
+        output: &mut Output,
+    ) -> Result<bool> {
+        let parts = || (0..).map_while(|index| Some((index, assembly.placed_part(index)?)));
+        let is_simple = |part: &PlacedPart<'_>| {
+            part.joints.is_empty()
+                && part.repeats.is_empty()
+                && !viewing.blends(part)
+                && part.geometry.bounds.is_some()
+        };
+        let Some(gauged) = &viewing.gauged else { return Ok(false) };
+        if !(viewing.is_sortable
+            && clusters.is_unmirrored()
+            && parts().all(|each| is_simple(&each.1)))
+        {
+            return Ok(false);
+        }
+        let values = self.values.len() as u32;
+        try_push(&mut self.values, Default::default())?;
+        let culling = frustum.as_ref().zip(viewing.culling.map(|culling| culling.1));
+        for (index, part) in parts() {
+            let chooser = gauged.chooser(
+                (assembly, index),
+                &part,
+                (clusters, wanted.clone()),
+                placement,
+                culling,
+            );
+            chooser.choose(&mut self.choice)?;
+            output.detail.measured += self.choice.measured;
+            let culled = &mut output.counts.culled_instances;
+            *culled = culled.saturating_add(wanted.len() as u32 - self.choice.count());
+            let is_mirrored = mirrors(&part.matrix) ^ part.is_skin_mirrored;
+            for (level, numbers) in self.choice.groups() {
+                let entry = Entry {
+                    transform: placement,
+                    group: viewing.group,
+                    visual,
+                    part: index,
+                    shared: part.is_shared.then_some(part.number),
+                    raster: viewing.raster_of(&part, is_mirrored, mirrors(&placement)),
+                    values,
+                    instance: wanted.start,
+                    first_joint: None,
+                    level: Some(level),
+                    copies: Some(self.copies.len() as u32),
+                };
+                let start = self.copy_numbers.len();
+                self.copy_numbers.try_reserve(numbers.len())?;
+                self.copy_numbers.extend_from_slice(numbers);
+                try_push(
+                    &mut self.copies,
+                    Copies { set, numbers: start..self.copy_numbers.len() },
+                )?;
+                self.collected.push(entry.key(part.number), entry)?;
+            }
+        }
+        Ok(true)
     }
 }
 
@@ -343,6 +462,9 @@ impl Batcher<'_, '_> {
             value: values[0].map(f32::from_bits),
             excerpt: recording.excerpt(job),
         };
+        let detail = self.scene.visuals.find(family).and_then(|each| each.as_assembly()?.detail());
+        let gauged =
+            detail.and_then(|whole| Some(Gauged { gauge: self.gauge(group.state)?, whole }));
         let Self { scene, output, frustums, assemblies, .. } = self;
         let Scene { store, visuals, device, .. } = &mut **scene;
         output.counts.prepared_jobs +=
@@ -372,8 +494,8 @@ impl Batcher<'_, '_> {
             group,
             raster,
             has_own_shaders: settings.options.shader.is_null() && !is_casting,
-            is_sortable: yields_to_depth(&raster, request.pass)
-                && raster.depth_write == DepthWrite::On,
+            is_sortable: is_sortable(&raster, request.pass),
+            gauged,
             camera_mirrors: shows_sides
                 .then(|| camera::mirrors(camera * request.matrix, projection, is_reversed)),
             culling: frustum.zip(class.reach.ok()),
@@ -383,10 +505,21 @@ impl Batcher<'_, '_> {
         let entries_before = count(assemblies);
         let culled_before = output.counts.culled_instances;
         let mut joints = device.capabilities().has_joint_texture().then_some(&mut store.data);
+        let is_collected = match (&copies, &viewing.gauged) {
+            (Some((clusters, wanted)), Some(_)) => assemblies.collect_copies(
+                (visual, assembly),
+                (job.visual, clusters, wanted.clone()),
+                (placement, Frustum::with_depth(&view.clip_from_local, store.clip_depth)),
+                &viewing,
+                output,
+            )?,
+            _ => false,
+        };
         let mut collect = |place: (Affine3A, &[Vec4Bits], u32), output: &mut Output| {
             assemblies.collect((visual, assembly), place, &viewing, joints.as_deref_mut(), output)
         };
         match copies {
+            _ if is_collected => {}
             None => collect((placement, values, recording.index_of(job)), output)?,
             Some((clusters, wanted)) => {
                 let mut marks = std::mem::take(&mut output.marks);
@@ -451,6 +584,8 @@ impl Batcher<'_, '_> {
         let mut queue = std::mem::take(&mut self.assemblies.collected);
         self.draw_queue(&mut queue);
         self.assemblies.collected = queue;
+        self.assemblies.copies.clear();
+        self.assemblies.copy_numbers.clear();
     }
 
     fn draw_blended(&mut self) {
@@ -480,6 +615,7 @@ impl Batcher<'_, '_> {
                     || (other.shared.is_some() && other.shared == first.shared);
                 is_same_part
                     && other.raster == first.raster
+                    && other.level == first.level
                     && other.first_joint.is_some() == first.first_joint.is_some()
                     && self.are_alike(&other.group, &first.group)
             };
@@ -516,7 +652,7 @@ impl Batcher<'_, '_> {
     fn draw_entries<'e>(
         &mut self,
         first: &Entry,
-        entries: impl ExactSizeIterator<Item = &'e Entry>,
+        entries: impl Iterator<Item = &'e Entry>,
     ) -> Result<()> {
         let state = first.group.state;
         let request = self.request(state, self.recording.matrix(state.matrix));
@@ -526,16 +662,28 @@ impl Batcher<'_, '_> {
         let Some(part) = assembly.and_then(|assembly| assembly.placed_part(first.part)) else {
             return Ok(());
         };
-        let Some(bound) =
+        let Some(mut bound) =
             request_of(&part, first.raster, request).bind(store, *device, &mut output.plan)?
         else {
             return Ok(());
         };
         let size = bound.instance_size as usize;
-        let count = entries.len();
         let start = output.picked.len();
-        output.picked.try_reserve(count * size)?;
         for entry in entries {
+            if let Some(copies) = entry.copies {
+                let Copies { set, numbers } = &assemblies.copies[copies as usize];
+                let Some((clusters, _)) = visuals.get(*set)?.copies() else { continue };
+                let numbers = &assemblies.copy_numbers[numbers.clone()];
+                // The entry's part may be at another node than the first one's.
+                let own = visuals
+                    .get(entry.visual)?
+                    .as_assembly()
+                    .and_then(|all| all.placed_part(entry.part));
+                let matrices = [entry.transform, own.map_or(part.matrix, |own| own.matrix)];
+                output.pick_copies((clusters, numbers, entry.instance), matrices, &bound)?;
+                continue;
+            }
+            output.picked.try_reserve(size)?;
             let mut instance = [Vec4Bits::default(); 5 + MAX_JOB_VALUES as usize];
             pack_transform(entry.transform.into(), &mut instance);
             instance[3..][..MAX_JOB_VALUES as usize]
@@ -547,6 +695,13 @@ impl Batcher<'_, '_> {
                 instance[size - 1] = [(joint as f32).to_bits(), 0, 0, 0];
             }
             output.picked.extend_from_slice(&instance[..size]);
+        }
+        let count = (output.picked.len() - start) / size;
+        if let Some(level) = first.level
+            && let Some(elements) = part.geometry.elements_at(level)
+        {
+            bound.set_elements(elements);
+            output.detail.count_drawn(part.geometry, level, count);
         }
         let each = if *instancing { count } else { 1 };
         for at in (0..count).step_by(each) {

@@ -10,6 +10,7 @@ use super::{
     bound::Bound,
     classes::{Class, Lifting, NotLifted},
     culling::{FrustumCache, NotCulled},
+    detail::Gauge,
     explain::{self, Note},
     gather::PickedSet,
     instances::NO_LANES,
@@ -168,6 +169,10 @@ pub struct Batcher<'a, 'scene> {
     pub camera: Option<(u32, Mat4)>,
     /// False while a warm-up draws with the plain variants of shaders.
     pub lifts: bool,
+    /// A [`Settings::like`], and the gauge for its camera.
+    pub last_gauge: Option<(u32, Gauge)>,
+    /// The level of detail of the jobs that [`Batcher::add_at_level`] adds.
+    pub level: u8,
 }
 
 #[inline(always)]
@@ -183,6 +188,38 @@ impl<'a> Batcher<'a, '_> {
             self.add_meshes(run, class);
         } else {
             self.add_one_by_one(run, class);
+        }
+    }
+
+    /// Jobs of different levels of detail share no batch.
+    pub fn set_level(&mut self, level: u8) {
+        if std::mem::replace(&mut self.level, level) != level {
+            self.batch = None;
+        }
+    }
+
+    /// Like [`Batcher::add`], at the level of detail that has been set.
+    #[inline(never)]
+    pub fn add_at_level(&mut self, run: &Run, class: &Class) {
+        if self.level == 0 {
+            return self.add(run, class);
+        }
+        let elements =
+            self.scene.store.meshes.find(run.visual).and_then(|mesh| mesh.elements_at(self.level));
+        let each = if self.scene.instancing { run.count } else { 1 };
+        for first in (0..run.count).step_by(each as usize) {
+            let jobs = run.part(first, each);
+            let (carried, matrix) = self.split_matrix(&jobs);
+            let outcome = match self.batch.as_ref().filter(|_| self.scene.instancing) {
+                Some(batch) if batch.accepts(self.recording, &jobs, class, matrix) => batch.outcome,
+                _ => self.start_batch_with(&jobs, class, matrix, |bound| {
+                    if let Some(elements) = elements {
+                        bound.set_elements(elements);
+                        bound.mesh = None;
+                    }
+                }),
+            };
+            self.add_to_batch(&jobs, carried, outcome);
         }
     }
 
@@ -284,7 +321,7 @@ impl<'a> Batcher<'a, '_> {
             }
             match set {
                 Some(set) => self.add_set(&run, class, set),
-                None => self.add(&run, class),
+                None => self.add_at_level(&run, class),
             }
             let draws = self.output.draw_count() - draws;
             let Output { notes, counts, .. } = self.output;
@@ -369,6 +406,11 @@ impl<'a> Batcher<'a, '_> {
                 .continue_draw(run, class, matrix)
                 .unwrap_or_else(|| self.start_batch(run, class, matrix)),
         };
+        self.add_to_batch(run, carried, outcome);
+    }
+
+    #[inline(always)]
+    fn add_to_batch(&mut self, run: &Run, carried: u32, outcome: Outcome) {
         match outcome {
             Outcome::Drawn { size, lanes } => {
                 self.output.add_jobs(self.recording_index, run, carried, size, lanes)
@@ -414,6 +456,18 @@ impl<'a> Batcher<'a, '_> {
 
     #[inline(never)]
     fn start_batch(&mut self, run: &Run, class: &Class, matrix: u32) -> Outcome {
+        self.start_batch_with(run, class, matrix, |_| {})
+    }
+
+    /// `adjust` may change the elements that are drawn.
+    #[inline(always)]
+    fn start_batch_with(
+        &mut self,
+        run: &Run,
+        class: &Class,
+        matrix: u32,
+        adjust: impl Fn(&mut Bound),
+    ) -> Outcome {
         let mut read = self.recording.settings(run.state).all_places();
         let mut start = || -> Result<Outcome> {
             let request = self.request_of_mesh(run, class, matrix)?;
@@ -422,6 +476,7 @@ impl<'a> Batcher<'a, '_> {
             else {
                 return Ok(Outcome::Invisible);
             };
+            adjust(bound);
             bound.draw.keeps_state &= *instancing;
             let size = bound.instance_size;
             self.output.start_draw(&bound.draw, size)?;

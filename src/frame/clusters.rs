@@ -9,6 +9,7 @@ use glam::{Vec3, Vec3A};
 
 use super::{
     Frustum, Vec4Bits, affine_of,
+    detail::scale_of,
     frustum::{FourBoxes, WideFrustum},
 };
 use crate::{error::Result, fallible::zeroed, resources::CenteredBox};
@@ -40,6 +41,11 @@ impl Marks {
         let word = &mut self.0[index as usize / 64];
         let bit = 1 << (index % 64);
         std::mem::replace(word, *word | bit) & bit == 0
+    }
+
+    #[inline(always)]
+    fn has(&self, index: u32) -> bool {
+        self.0[index as usize / 64] >> (index % 64) & 1 != 0
     }
 
     /// The first index of `range` that is marked, or with `is_marked` false, that is not. Otherwise its end.
@@ -77,6 +83,24 @@ struct Node {
     spread: Vec3A,
 }
 
+/// A node of the tree, with its members.
+pub struct Branch {
+    node: usize,
+    members: Range<usize>,
+}
+
+impl Branch {
+    pub fn count(&self) -> usize {
+        self.members.len()
+    }
+
+    /// `None` for a leaf.
+    pub fn halves(&self) -> Option<[Self; 2]> {
+        let halves = children(self.node, self.members.clone());
+        (self.count() > LEAF).then(|| halves.map(|(node, members)| Self { node, members }))
+    }
+}
+
 /// A copy of a visual's instances, with their tree.
 pub struct Clusters {
     items: Vec<Vec4Bits>,
@@ -86,6 +110,10 @@ pub struct Clusters {
     members: Vec<(Vec3, u32)>,
     /// Node N has half of its members in node 2N + 1 and the rest in 2N + 2. Empty while there is no tree.
     nodes: Vec<Node>,
+    /// For each node, the least and the greatest scale of its instances.
+    scales: Vec<[f32; 2]>,
+    /// While there is a tree, this is true if any instance is mirrored.
+    may_mirror: bool,
     /// The instances that were written since the tree was built, which are tested one by one.
     moved: Marks,
     moved_count: u32,
@@ -105,6 +133,8 @@ impl Clusters {
             size,
             members: Vec::new(),
             nodes: Vec::new(),
+            scales: Vec::new(),
+            may_mirror: false,
             moved: Marks::default(),
             moved_count: 0,
             built_at: None,
@@ -141,6 +171,7 @@ impl Clusters {
         }
         for index in first..first + count as u32 {
             self.moved_count += u32::from(self.moved.set(index));
+            self.may_mirror = self.may_mirror || mirrors(self.items(index..index + 1));
         }
         if self.moved_count > self.count() / 4 {
             self.nodes.clear();
@@ -173,6 +204,10 @@ impl Clusters {
             self.items.chunks_exact(self.size).map(|item| affine_of(item).translation.into());
         self.members.extend(origins.zip(0..count));
         let node_count = (count as usize).div_ceil(LEAF).next_power_of_two() * 2;
+        self.scales.clear();
+        self.scales.try_reserve_exact(node_count)?;
+        self.scales.resize(node_count, [0.0; 2]);
+        self.may_mirror = self.items.chunks_exact(self.size).any(mirrors);
         self.nodes.try_reserve_exact(node_count)?;
         let empty = Node { origins: CenteredBox::ORIGIN, spread: Vec3A::ZERO };
         self.nodes.resize(node_count, empty);
@@ -189,7 +224,12 @@ impl Clusters {
                 Vec3::select(origin.cmpgt(high), origin, high),
             ]
         });
+        let widest = |a: [f32; 2], b: [f32; 2]| [a[0].min(b[0]), a[1].max(b[1])];
         let spread = if own.len() <= LEAF {
+            let scales = own.iter().map(|&(_, index)| {
+                [scale_of(&affine_of(&self.items[index as usize * self.size..])); 2]
+            });
+            self.scales[node] = scales.fold([f32::MAX, 0.0], widest);
             let spread_of = |&(_, index): &(Vec3, u32)| {
                 affine_of(&self.items[index as usize * self.size..]).matrix3.abs() * Vec3A::ONE
             };
@@ -202,6 +242,7 @@ impl Clusters {
             for (child, half) in children(node, members) {
                 self.split(child, half);
             }
+            self.scales[node] = widest(self.scales[2 * node + 1], self.scales[2 * node + 2]);
             self.nodes[2 * node + 1].spread.max(self.nodes[2 * node + 2].spread)
         };
         self.nodes[node] = Node { origins: CenteredBox::around([low, high]).grown(0.0), spread };
@@ -246,6 +287,37 @@ impl Clusters {
             }
         }
         Ok(true)
+    }
+
+    /// `None` while there is no tree.
+    pub fn root(&self) -> Option<Branch> {
+        (!self.nodes.is_empty()).then_some(Branch { node: 0, members: 0..self.members.len() })
+    }
+
+    /// Whether there is a tree, and it knows that no instance is mirrored.
+    pub fn is_unmirrored(&self) -> bool {
+        !self.nodes.is_empty() && !self.may_mirror
+    }
+
+    /// The box around a branch's instances of a mesh.
+    pub fn box_of(&self, branch: &Branch, mesh: CenteredBox) -> CenteredBox {
+        self.bounds_of(branch.node, mesh)
+    }
+
+    /// The box around the origins of a branch's instances, and their least and greatest scale.
+    pub fn placing_of(&self, branch: &Branch) -> (CenteredBox, [f32; 2]) {
+        (self.nodes[branch.node].origins, self.scales[branch.node])
+    }
+
+    /// The instances of a branch that are still where the tree has them.
+    pub fn unmoved_in(&self, branch: &Branch) -> impl Iterator<Item = u32> {
+        let members = self.members[branch.members.clone()].iter().map(|member| member.1);
+        members.filter(|&index| self.moved_count == 0 || !self.moved.has(index))
+    }
+
+    /// The instances that have been written since the tree was built.
+    pub fn moved(&self) -> impl Iterator<Item = u32> {
+        self.moved.stretches(0..if self.moved_count == 0 { 0 } else { self.count }).flatten()
     }
 
     fn bounds_of(&self, node: usize, mesh: CenteredBox) -> CenteredBox {
@@ -316,6 +388,10 @@ pub fn pick(
         count += 1;
     }
     Ok(count)
+}
+
+fn mirrors(instance: &[Vec4Bits]) -> bool {
+    affine_of(instance).matrix3.determinant() < 0.0
 }
 
 fn children(node: usize, members: Range<usize>) -> [(usize, Range<usize>); 2] {

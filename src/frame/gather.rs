@@ -33,7 +33,7 @@ pub struct Item {
     /// The run's settings and row. With these and the visual, most items are sorted with no look at their runs.
     pub settings: u32,
     pub row: u32,
-    /// An index into the segment's sets, if the job is of one.
+    /// An index into the segment's sets, if the job is of one. Otherwise [`NO_SET`] less the level of detail.
     pub set: u32,
 }
 
@@ -42,6 +42,15 @@ impl Item {
     pub fn whole(index: u32, run: &Run) -> Self {
         let State { settings, row, .. } = run.state;
         Self { key: run.visual.0, run: index, job: 0, count: run.count, settings, row, set: NO_SET }
+    }
+
+    /// For jobs of a mesh.
+    pub fn at_level(self, level: u8) -> Self {
+        Self { set: NO_SET - u32::from(level), ..self }
+    }
+
+    pub fn level(&self) -> u8 {
+        u8::try_from(NO_SET - self.set).unwrap_or(0)
     }
 
     /// The run's state, without its matrix.
@@ -81,6 +90,8 @@ pub struct Segment {
     /// Culled jobs whose pipelines are to be compiled all the same.
     pub probes: Vec<Item>,
     pub sets: Vec<PickedSet>,
+    /// Whether any of the items is of a mesh with coarser forms.
+    pub has_detail: bool,
 }
 
 impl Segment {
@@ -105,6 +116,7 @@ impl Segment {
         // So that the first job to leave the view allocates nothing.
         self.probes.try_reserve(1)?;
         self.sets.clear();
+        self.has_detail = false;
 
         while let Some(run) = recording.runs.get(*next as usize)
             && (is_casting || in_one_segment(recording, recording.settings(run.state), first))
@@ -225,6 +237,7 @@ impl Segment {
             && let Some(set) = scene.small_sets.get(run.visual, scene.visuals)?
             && let Some(mesh @ &Geometry { bounds: Some(bounds), .. }) =
                 scene.store.meshes.find(set.mesh)
+            && mesh.detail().is_none()
             && frustums
                 .of_state(
                     recording,

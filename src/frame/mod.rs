@@ -19,6 +19,7 @@ mod copies;
 mod culling;
 mod deferred;
 mod deferred_order;
+mod detail;
 mod dispatches;
 mod effects;
 mod expansion;
@@ -67,6 +68,7 @@ pub use self::check::{Checker, Lookup};
 pub use bind::{Source, scaled};
 pub use clusters::Clusters;
 pub use deferred::DeferredGroup;
+pub use detail::Sphere;
 pub use effects::{Effects, ToneMapping};
 pub use expansion::{Expansion, GroupMaterial, Sight};
 pub use explain::explain;
@@ -87,8 +89,8 @@ pub use steps::*;
 pub use stretches::{DrawExtra, Label, Stretch, label_text};
 pub use transient::TransientShape;
 pub use visual::{
-    Assembly, IDLE_FRAMES, InstanceBuffer, Material, Part, PlacedPart, PrepareWork, View, Visual,
-    Visuals,
+    Assembly, AssemblyDetail, IDLE_FRAMES, InstanceBuffer, Material, Part, PlacedPart, PrepareWork,
+    View, Visual, Visuals,
 };
 
 use crate::{abi, error::Result, fallible::try_insert_all, handle::Handle};

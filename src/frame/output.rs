@@ -3,6 +3,7 @@
 use super::{
     Command, Draw, Instances, Plan, Run, Vec4Bits,
     clusters::Marks,
+    detail::DetailCounts,
     explain::Note,
     instances::{Lanes, NO_LANES, PICKED, Span},
     numbering::Indices,
@@ -53,6 +54,9 @@ pub struct Output {
     /// Room for finding those.
     pub marks: Marks,
     pub counts: Counts,
+    pub detail: DetailCounts,
+    /// The size of the picture that is being drawn, which its shadow maps choose their detail by too.
+    pub picture_size: (u32, u32),
     /// Whether the device can take several commands for one draw.
     pub joins_draws: bool,
     /// How many of the plan's draws have commands.

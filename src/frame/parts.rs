@@ -59,6 +59,11 @@ impl Batcher<'_, '_> {
             value: values[0].map(f32::from_bits),
             excerpt: recording.excerpt(job),
         };
+        if self.scene.store.has_had_detail
+            && let Some(set) = self.detailed_set(job)
+        {
+            return self.add_detailed_set(job, class, set, request, &view);
+        }
         let Self { scene, output, binder, frustums, .. } = self;
         let Scene { store, visuals, device, instancing, mesh_shader, .. } = &mut **scene;
         let visual = visuals.get_mut(job.visual)?;

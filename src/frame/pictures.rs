@@ -109,6 +109,7 @@ impl<'a> Picture<'a, '_> {
             Some(darkroom) => darkroom.colors,
             None => ColorOutput::of(first_pass.attachments.colors[0]),
         };
+        self.output.picture_size = first_pass.size;
         let draws_before = self.output.draw_count();
         for map in &lights.shadow_maps {
             self.draw_shadows(map, lights)?;
@@ -201,6 +202,8 @@ impl<'a> Picture<'a, '_> {
             piece_frustums: FrustumCache::new(culling),
             camera: None,
             lifts: true,
+            last_gauge: None,
+            level: 0,
         };
         let sequenced = self.tables.sequencer.run(&mut batcher);
         batcher.finish_assemblies();

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Draw, Frame, Moment, OwnShaders, Plan, SmallSets, Target, Vec4Bits, Visuals,
+    detail::DetailCounts,
     explain::Note,
     instances::{self, Span},
     lifetimes::{Lifetimes, Planes},
@@ -58,6 +59,10 @@ impl Planner {
 
     pub fn counts(&self) -> Counts {
         self.output.counts
+    }
+
+    pub fn detail_counts(&self) -> DetailCounts {
+        self.output.detail
     }
 
     /// How many of the plan's draws are for the frame's jobs.
@@ -134,6 +139,7 @@ impl Planner {
         output.picked.clear();
         output.causes.clear();
         output.counts = Counts::default();
+        output.detail = DetailCounts::default();
         self.lights.skies.start_plan();
         self.premultiplier.drawn.clear();
         self.premultiplier.draws = 0;

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::{
-    Order, Recording, Scene, Settings, Target,
+    Order, Pass, Recording, Scene, Settings, Target,
     batcher::{Batcher, is_mesh},
     camera,
     classes::Classes,
@@ -102,8 +102,18 @@ impl Sequencer {
             // The jobs are counted only once nothing can fail, or they could not be counted as dropped.
             let mut counts = batcher.output.counts;
             self.segment.gather(&mut next, settings, &mut self.classes, batcher, &mut counts)?;
+            if batcher.scene.store.has_had_detail {
+                self.segment.choose_detail(&mut self.spare, &self.classes, batcher, &mut counts)?;
+            }
             self.classes.decide(recording, target, batcher.scene, &mut batcher.output.lanes)?;
-            self.order(recording, target, settings, casting.is_some(), batcher.scene)?;
+            self.order(
+                recording,
+                target,
+                batcher.pass,
+                settings,
+                casting.is_some(),
+                batcher.scene,
+            )?;
             batcher.output.counts = counts;
             for item in &self.segment.probes {
                 let run = item.jobs(recording);
@@ -122,14 +132,24 @@ impl Sequencer {
         &mut self,
         recording: &Recording,
         target: &Target,
+        pass: &Pass,
         settings: &Settings,
         is_casting: bool,
         scene: &Scene<'_>,
     ) -> Result<()> {
         match if is_casting { Order::Free } else { settings.options.order } {
+            Order::Recorded if self.segment.has_detail => {
+                self.segment.key_by_stretch(recording, pass);
+                self.segment.add_level_to_keys();
+            }
             Order::Recorded => return Ok(()),
             Order::Free if !scene.instancing || self.segment.items.len() < 3 => return Ok(()),
-            Order::Free => self.group(recording, is_casting, scene)?,
+            Order::Free => {
+                self.group(recording, is_casting, scene)?;
+                if self.segment.has_detail {
+                    self.segment.add_level_to_keys();
+                }
+            }
             Order::ByKey => {
                 for item in &mut self.segment.items {
                     item.key = sortable(f32::from_bits(recording.runs[item.run as usize].key));
@@ -144,6 +164,7 @@ impl Sequencer {
     fn draw(&self, batcher: &mut Batcher<'_, '_>) {
         let recording = batcher.recording;
         batcher.start_segment();
+        let is_usual = batcher.output.notes.is_none() && !self.segment.has_detail;
         for (at, item) in self.segment.items.iter().enumerate() {
             if let Some(soon) = self.segment.items.get(at + 16) {
                 let run = recording.runs.as_ptr().wrapping_add(soon.run as usize);
@@ -160,11 +181,21 @@ impl Sequencer {
                 batcher.make_way_for(&run, class);
             }
             match self.segment.set_of(item) {
-                set if batcher.output.notes.is_some() => batcher.add_with_notes(&run, class, set),
+                set if !is_usual => {
+                    batcher.set_level(item.level());
+                    match set {
+                        _ if batcher.output.notes.is_some() => {
+                            batcher.add_with_notes(&run, class, set)
+                        }
+                        Some(set) => batcher.add_set(&run, class, set),
+                        None => batcher.add_at_level(&run, class),
+                    }
+                }
                 Some(set) => batcher.add_set(&run, class, set),
                 None => batcher.add(&run, class),
             }
         }
+        batcher.set_level(0);
     }
 
     /// Draws each job with the plain variant of its shader, and then with the lifted one, since later frames

@@ -4,7 +4,7 @@ use std::{any::Any, ops::Range, sync::Arc};
 
 use glam::{Affine3A, Mat4, Vec3};
 
-use super::{Clusters, Source, TextureUse};
+use super::{Clusters, Source, Sphere, TextureUse};
 use crate::{
     error::{Result, ensure},
     handle::Handle,
@@ -142,6 +142,21 @@ pub trait Assembly {
 
     /// A box around all of its parts, if that is at hand.
     fn bounds(&self) -> Option<CenteredBox>;
+
+    /// For all of it. `None` if it is drawn the same at any size on screen.
+    fn detail(&self) -> Option<AssemblyDetail>;
+
+    /// For a part that others stand in for at other sizes.
+    fn detail_of_part(&self, index: u32) -> Option<AssemblyDetail>;
+}
+
+/// When an assembly or a part of one is drawn.
+#[derive(Clone, Copy)]
+pub struct AssemblyDetail {
+    /// In the job's space.
+    pub sphere: Sphere,
+    /// It is drawn while the sphere's size on screen is at least the first of these, and less than the second.
+    pub shown: [f32; 2],
 }
 
 /// A visual's prepare work, which needs no device and runs on any thread. The visual finds the

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BufferId, BufferUsage, Capabilities, CenteredBox, Device, IndexFormat, MeshData, MeshPart,
-    MeshShape, Object, SharedBuffers, Topology, VertexLayout,
+    BufferId, BufferUsage, Capabilities, CenteredBox, Device, DrawnDetail, IndexFormat, MeshData,
+    MeshPart, MeshShape, Object, SharedBuffers, Topology, VertexLayout,
     shared_buffers::{MAX_SHARED_BYTES, Share},
 };
 use crate::{
@@ -158,6 +158,8 @@ pub struct Geometry {
     wide: Option<Box<MeshData>>,
     /// Whether `wide` has writes that the device lacks.
     pub(super) has_unfinished_writes: bool,
+    /// The indices of its coarser forms follow those of `elements` in their buffer.
+    detail: Option<Box<DrawnDetail>>,
 }
 
 fn needs_narrowing(device: &dyn Device, data: &MeshData) -> bool {
@@ -177,6 +179,7 @@ impl Geometry {
             indices: data.indices.clone(),
             wide: None,
             has_unfinished_writes: false,
+            detail: None,
         };
         geometry.update_bounds();
         geometry
@@ -187,8 +190,40 @@ impl Geometry {
         self.bounds = self.shape.safe_bounds().filter(|_| has_area);
     }
 
+    /// Sets apart the last of its indices, as those of these forms.
+    fn with_detail(mut self, detail: Option<Box<DrawnDetail>>) -> Self {
+        if let (Some(elements), Some(detail)) = (&mut self.elements, &detail) {
+            elements.count -= detail.indices_of(detail.forms.len());
+            elements.is_whole &= detail.forms.is_empty();
+        }
+        Self { detail, ..self }
+    }
+
+    #[inline(always)]
+    pub fn detail(&self) -> Option<&DrawnDetail> {
+        self.detail.as_deref()
+    }
+
+    /// Level 0 is the mesh itself. `None` if it is empty.
+    pub fn elements_at(&self, level: u8) -> Option<Elements> {
+        let own = self.elements?;
+        let Some((detail, form)) = self.detail().zip(usize::from(level).checked_sub(1)) else {
+            return Some(own);
+        };
+        let first = own.count + detail.indices_of(form);
+        let count = detail.forms[form].index_count;
+        Some(match own.indices {
+            Some(_) => Elements { first_index: own.first_index + first, count, ..own },
+            None => Elements { base_vertex: own.base_vertex + first, count, ..own },
+        })
+    }
+
     /// A mesh with buffers of its own.
     pub fn new(device: &mut dyn Device, data: &MeshData) -> Result<Self> {
+        if let Some(detail) = &data.detail {
+            let joined = Self::new(device, &detail.joined_to(data)?)?;
+            return Ok(joined.with_detail(Some(Box::new(DrawnDetail::of(detail)))));
+        }
         if needs_narrowing(device, data) {
             let wide = Some(Box::new(data.clone()));
             return Ok(Self { wide, ..Self::new(device, &data.narrowed()?)? });
@@ -220,10 +255,15 @@ impl Geometry {
 
     /// A mesh in these buffers for vertices and for indices, if it is small. [`Geometry::destroy_in`] ends it.
     pub(super) fn new_in(
-        [for_vertices, for_indices]: &mut [SharedBuffers; 2],
+        shared: &mut [SharedBuffers; 2],
         device: &mut dyn Device,
         data: &MeshData,
     ) -> Result<Self> {
+        if let Some(detail) = &data.detail {
+            let joined = Self::new_in(shared, device, &detail.joined_to(data)?)?;
+            return Ok(joined.with_detail(Some(Box::new(DrawnDetail::of(detail)))));
+        }
+        let [for_vertices, for_indices] = shared;
         let is_small = data.vertices.len().max(data.indices.len()) <= MAX_SHARED_BYTES;
         if !is_small || data.vertices.is_empty() || needs_narrowing(device, data) {
             return Self::new(device, data);
@@ -337,7 +377,7 @@ impl Geometry {
         if self.has_unfinished_writes
             && let Some(wide) = &self.wide
         {
-            let new = Self::new(device, wide)?;
+            let new = Self::new(device, wide)?.with_detail(self.detail.take());
             std::mem::replace(self, new).destroy(device);
         }
         Ok(())

@@ -6,7 +6,7 @@ use glam::Vec3;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::{CenteredBox, DrawRange};
+use super::{CenteredBox, Detail, DrawRange};
 use crate::{
     bytes::Bytes,
     error::{Error, Result, abi_enum, ensure},
@@ -197,6 +197,14 @@ pub struct Attribute {
     pub offset: u32,
 }
 
+#[cfg(feature = "simplify")]
+impl Attribute {
+    /// Its first three components in this vertex.
+    pub(super) fn read(&self, vertex: &[u8]) -> Vec3 {
+        self.format.bounds(vertex, vertex.len() as u32, self.offset)[0]
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "SavedLayout")]
 pub struct VertexLayout {
@@ -306,6 +314,8 @@ pub struct MeshData {
     pub index_format: IndexFormat,
     /// Empty if the vertices are drawn in their order.
     pub indices: Bytes,
+    #[serde(default)]
+    pub detail: Option<Arc<Detail>>,
 }
 
 impl MeshData {
@@ -333,11 +343,13 @@ impl MeshData {
             vertices: try_to_vec(bytemuck::cast_slice(vertices))?.into(),
             index_format,
             indices: indices.into(),
+            detail: None,
         })
     }
 
     pub fn bytes(&self) -> usize {
-        self.vertices.len() + self.indices.len()
+        let coarser = self.detail.as_ref().map_or(0, |detail| detail.indices.len());
+        self.vertices.len() + self.indices.len() + coarser
     }
 
     pub fn vertex_count(&self) -> u32 {
@@ -386,7 +398,8 @@ impl MeshData {
 
     pub fn check(&self) -> Result<()> {
         self.index_format.check_buffers(&self.indices, &self.vertices, self.layout.stride)?;
-        self.topology.check_mesh(self.vertex_count(), self.index_count()).map(drop)
+        self.topology.check_mesh(self.vertex_count(), self.index_count())?;
+        self.detail.as_ref().map_or(Ok(()), |detail| detail.check(self))
     }
 
     /// The write must have passed [`MeshShape::check_write`].

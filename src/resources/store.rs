@@ -108,6 +108,8 @@ impl Surface {
 pub struct Store {
     pub textures: Entries<Texture>,
     pub meshes: Entries<Geometry>,
+    /// Until a mesh has had coarser forms, no job is checked for them.
+    pub has_had_detail: bool,
     pub surfaces: Entries<Surface>,
     pub shaders: Entries<Shader>,
     pub buffers: Entries<Buffer>,
@@ -160,6 +162,7 @@ impl Store {
     ) -> Self {
         let usages = [BufferUsage::Vertices, BufferUsage::Indices];
         Self {
+            has_had_detail: false,
             shared_buffers: shares_buffers.then(|| usages.map(SharedBuffers::new)),
             textures: Entries::default(),
             meshes: Entries::default(),
@@ -202,6 +205,7 @@ impl Store {
                 self.textures.insert(handle, label, texture)
             }
             Payload::Mesh(data) => {
+                self.has_had_detail |= data.detail.is_some();
                 let mut geometry = match &mut self.shared_buffers {
                     Some(shared) => Geometry::new_in(shared, device, data),
                     None => Geometry::new(device, data),
@@ -368,6 +372,7 @@ impl Store {
     ) -> Result<()> {
         let label = self.meshes.labelled(handle).1.to_owned();
         self.destroy(device, handle);
+        self.has_had_detail |= data.detail.is_some();
         // A mesh that is replaced once may be in every frame, and writing to a buffer that is in use can stall.
         let geometry = Geometry::new(device, data).inspect(|made| made.label(device, &label));
         self.meshes.insert(handle, &label, geometry)

@@ -269,7 +269,9 @@ pub fn font(input: &[u8]) -> bool {
 }
 
 pub fn gltf(input: &[u8]) -> bool {
+    let detail = desc!(DetailDesc {});
     let file = desc!(ModelDesc {
+        detail: &detail,
         flags: MODEL_CPU_SKINNING,
         data: input.as_ptr().cast(),
         data_size: input.len()

@@ -31,6 +31,7 @@ fn suite_case(
 ) -> Trial {
     let case = case.to_owned();
     let needs = needs.to_owned();
+    let lacks_data = case.starts_with("public_") && std::env::var_os("KAKAN_TEST_DATA").is_none();
     trial(format!("{suite}::{}::{case}", [&[driver.name], words].concat().join("+")), move || {
         let display = needs.ends_with("window").then(Display::start);
         let folder = tempfile::tempdir().unwrap();
@@ -45,6 +46,7 @@ fn suite_case(
         }
         succeed(command.arg(case).arg(driver.number()).args(words).current_dir(&folder));
     })
+    .with_ignored_flag(lacks_data)
 }
 
 /// The old tiers get a context of the test's, whose loader withholds all that is newer.

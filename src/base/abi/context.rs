@@ -334,6 +334,10 @@ pub struct Stats {
     pub lifted_jobs: u32,
     /// Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
     pub planned_draws: u32,
+    /// Triangles that were drawn of meshes and models with levels of detail, also into shadow maps.
+    pub detail_triangles: u64,
+    /// How often an instance was looked at by itself to choose its level of detail, also for shadow maps.
+    pub measured_instances: u64,
 }
 
 /// Something worth a line in a log, such as the device chosen.

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::{Model, Texture};
+use super::{DetailDesc, Model, Texture};
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -137,6 +137,8 @@ pub struct ModelDesc {
     pub clip_model_count: u32,
     /// It gets these models' clips after its own, for the bones and morph targets of the same names.
     pub clip_models: *const Model,
+    /// Its levels of detail. With null it has only those of `MSFT_lod`.
+    pub detail: *const DetailDesc,
 }
 
 #[repr(C)]

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use super::DetailDesc;
 use super::Mesh;
 use super::Model;
 
@@ -82,6 +83,8 @@ pub struct MeshDesc {
     pub attributes: *const Attribute,
     /// Names the mesh in messages. May be null.
     pub debug_label: *const c_char,
+    /// Its levels of detail, or null for none.
+    pub detail: *const DetailDesc,
 }
 
 /// Vertices and indices for one frame.

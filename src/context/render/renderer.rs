@@ -389,6 +389,8 @@ impl Renderer {
             culled_instances: counts.culled_instances,
             lifted_jobs: counts.lifted_jobs,
             planned_draws: self.planner.draw_count(),
+            detail_triangles: self.planner.detail_counts().triangles,
+            measured_instances: self.planner.detail_counts().measured,
             frames: self.frames,
             uploaded_bytes: counters.uploaded_bytes,
             device_waits: counters.device_waits,

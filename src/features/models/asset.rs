@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::animation::{RigDesc, check_each, check_finite, packed};
 pub use super::primitive::*;
+use super::{
+    animation::{RigDesc, check_each, check_finite, packed},
+    detail::ModelDetail,
+};
 use crate::{
     error::{Result, abi_enum, ensure},
     handle::{Handle, Kind},
@@ -105,6 +108,8 @@ pub struct Asset {
     /// The one of those that parts with no base colour's texture have, so that one shader can draw all. Null if
     /// no part has such a texture.
     pub white: Handle,
+    #[serde(default)]
+    pub detail: ModelDetail,
 }
 
 impl Asset {

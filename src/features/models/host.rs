@@ -49,7 +49,8 @@ impl Feature for Models {
     }
 
     fn check(model: &Arc<Model>) -> Result<()> {
-        model.asset.check(model.rig.desc())
+        model.asset.check(model.rig.desc())?;
+        model.asset.detail.check(&model.rig)
     }
 
     fn base(model: &Arc<Model>) -> Handle {

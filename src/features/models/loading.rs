@@ -8,6 +8,7 @@ use super::{
     Model, Models,
     animation::{Channel, Clip, Collider, MorphChannel, RagBone, Rig, RigDesc},
     asset::{Asset, ItemKind, Text},
+    detail::{DetailOrder, add_detail},
     model::Progress,
 };
 use crate::{
@@ -37,6 +38,7 @@ pub struct ModelOrder {
     pub colliders: Vec<Collider>,
     pub gravity: [f32; 3],
     pub cpu_skinning: bool,
+    pub detail: Option<DetailOrder>,
     /// Models whose clips it gets too.
     pub clip_models: Vec<Arc<Model>>,
     pub device: Arc<Capabilities>,
@@ -99,6 +101,7 @@ impl ModelOrder {
             .map(|(picture, wraps)| picture.fitted(&self.device, wraps));
         let Self { rag_bones, colliders, gravity, .. } = self;
         let rig = Rig::new(RigDesc { rag_bones, colliders, gravity, ..rig })?;
+        add_detail(&rig, &mut asset, self.detail.as_ref())?;
         Ok(Loaded {
             model: Model::new(rig, asset, self.cpu_skinning),
             pictures: pictures.collect::<Result<_>>()?,

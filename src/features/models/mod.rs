@@ -3,6 +3,7 @@
 pub mod animation;
 pub mod asset;
 mod changes;
+mod detail;
 mod figure;
 #[cfg(feature = "gltf")]
 pub mod gltf;
@@ -17,6 +18,7 @@ mod rays;
 mod shape;
 
 pub use changes::{Change, FigureEdit};
+pub use detail::DetailOrder;
 pub use figure::FigureData;
 pub use host::{Figures, Models};
 pub use loading::{ModelOrder, ModelSource};

@@ -13,7 +13,7 @@ use crate::{
     bytes::Bytes,
     error::Result,
     fallible::try_push,
-    frame::{Assembly, Material, PlacedPart, TextureUse},
+    frame::{Assembly, AssemblyDetail, Material, PlacedPart, Sphere, TextureUse},
     resources::{CenteredBox, Device, Geometry, MeshData, MeshPart},
     shading::{MESH_SHADER, pbr::Look},
 };
@@ -29,13 +29,23 @@ pub struct SharedGeometry {
     primitives: Vec<Geometry>,
     /// The texture of the rig's mesh.
     texture: Option<(&'static str, TextureUse)>,
+    detail: Option<AssemblyDetail>,
 }
 
 impl SharedGeometry {
     pub fn new(model: Arc<Model>, device: &mut dyn Device, label: &str) -> Result<Self> {
         let texture =
             model.texture.non_null().map(|texture| ("u_texture", TextureUse::repeating(texture)));
-        let mut shared = Self { model, body: None, primitives: Vec::new(), texture };
+        let asset = &model.asset;
+        let has_detail = asset.detail.body.is_some()
+            || asset.detail.least_size > 0.0
+            || !asset.detail.alternatives.is_empty()
+            || asset.primitives.iter().any(|primitive| primitive.mesh.detail.is_some());
+        let detail = has_detail.then_some(AssemblyDetail {
+            sphere: Sphere::around(CenteredBox::around(model.rest_bounds()?)),
+            shown: [asset.detail.least_size, f32::INFINITY],
+        });
+        let mut shared = Self { model, body: None, primitives: Vec::new(), texture, detail };
         match shared.upload(device) {
             Ok(()) => {
                 shared.geometries().for_each(|geometry| geometry.label(device, label));
@@ -51,7 +61,9 @@ impl SharedGeometry {
     fn upload(&mut self, device: &mut dyn Device) -> Result<()> {
         let body = self.model.rig.body();
         if !body.vertices.is_empty() && self.model.skins_body_on(device.capabilities()) {
-            self.body = Some(Geometry::new(device, &mesh_of(&ATTRIBUTES, body, &body.vertices)?)?);
+            let detail = self.model.asset.detail.body.clone();
+            let mesh = MeshData { detail, ..mesh_of(&ATTRIBUTES, body, &body.vertices)? };
+            self.body = Some(Geometry::new(device, &mesh)?);
         }
         self.primitives.try_reserve_exact(self.model.asset.primitives.len())?;
         for primitive in &self.model.asset.primitives {
@@ -278,5 +290,19 @@ impl Assembly for Posed {
 
     fn bounds(&self) -> Option<CenteredBox> {
         self.bounds
+    }
+
+    fn detail(&self) -> Option<AssemblyDetail> {
+        self.shared.detail
+    }
+
+    fn detail_of_part(&self, index: u32) -> Option<AssemblyDetail> {
+        let Shown::Placement { index, .. } = *self.shown.get(index as usize)? else { return None };
+        let model = &self.shared.model;
+        let own =
+            model.asset.detail.membership(model.arrangement().placements[index as usize].node)?;
+        let group = &model.asset.detail.alternatives[own.group as usize];
+        let sphere = Sphere::around(CenteredBox::around(group.bounds.map(Into::into)));
+        Some(AssemblyDetail { sphere, shown: group.shown(own.level) })
     }
 }

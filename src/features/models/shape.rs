@@ -99,7 +99,9 @@ impl Model {
             let mesh = &primitive.mesh;
             let unindexed = 0..if mesh.indices.is_empty() { mesh.vertex_count() } else { 0 };
             let corners = mesh.index_format.read(&mesh.indices).chain(unindexed);
-            let mut corners = corners.take_while(|_| primitive.has_area());
+            let is_finest =
+                self.asset.detail.membership(placement.node).is_none_or(|own| own.level == 0);
+            let mut corners = corners.take_while(|_| primitive.has_area() && is_finest);
             let node = Some(placement.node);
             let is_mirrored = self.is_skin_mirrored(placement, &joints);
             visit(Vertices {

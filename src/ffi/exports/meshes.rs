@@ -10,6 +10,7 @@ use crate::{
     fallible::try_to_vec,
     ffi::{
         args::{self, Out},
+        detail_args,
         guard::{on_context, recording},
     },
     frame::TransientShape,
@@ -38,19 +39,21 @@ unsafe fn mesh_data(desc: &MeshDesc) -> Result<MeshData> {
     let index_format = IndexFormat::from_abi(desc.index_format, "index_format")?;
     let vertex_bytes = buffer_bytes("vertex_count", desc.vertex_count, desc.vertex_stride)?;
     let index_bytes = buffer_bytes("index_count", desc.index_count, index_format.bytes())?;
-    Ok(MeshData {
+    let mesh = MeshData {
         layout: Arc::new(layout),
         topology: Topology::from_abi(desc.topology, "topology")?,
         vertices: try_to_vec(args::bytes(desc.vertices, vertex_bytes, "vertices")?)?.into(),
         index_format,
         indices: try_to_vec(args::bytes(desc.indices, index_bytes, "indices")?)?.into(),
-    })
+        detail: None,
+    };
+    Ok(MeshData { detail: detail_args::of_mesh(desc.detail, &mesh)?.map(Arc::new), ..mesh })
 }
 
 /// Creates a mesh. One with no vertices is allowed, and draws nothing.
 ///
 /// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE for an
-/// index or attribute past the end, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+/// index or attribute past the end, LIMIT, BUSY, UNSUPPORTED; and later, as a failed resource, OUT_OF_MEMORY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_mesh_create(
     context: Context,

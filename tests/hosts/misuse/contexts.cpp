@@ -163,7 +163,8 @@ void check_known_frame(Thing tested) {
                                   0,           0,
                                   1,           sizeof position,
                                   corners,     nullptr,
-                                  &position,   nullptr};
+                                  &position,   nullptr,
+                                  nullptr};
     kakan_texture_desc picture{};
     picture.struct_size = sizeof picture, picture.width = picture.height = 4,
     picture.flags = KAKAN_TEXTURE_TARGET;

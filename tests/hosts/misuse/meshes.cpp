@@ -39,6 +39,7 @@ kakan_mesh_desc mesh_desc() {
         return kakan_attribute{index < 5 ? word({names[index]}) : string("a_" + std::to_string(index)),
                                one_in(4) ? choice(10) : 0, 4 * number(0, 4)};
     });
+    mesh.detail = detail_desc(mesh.vertex_count);
     mesh.debug_label = label();
     return mesh;
 }
@@ -207,5 +208,20 @@ const Move recording_table[] = {
 const Moves recording(Recording, recording_table);
 
 } // namespace
+
+const kakan_detail_desc* detail_desc(uint32_t vertex_count) {
+    if (!one_in(4)) return nullptr;
+    kakan_detail_desc detail{};
+    detail.level_count = vertex_count == 0 && !slips() ? 0 : count(0, 2);
+    detail.level_stride = stride(sizeof(kakan_detail_level));
+    detail.levels = array(detail.level_count, detail.level_stride, [&](uint32_t index) {
+        const uint32_t total = elements();
+        const void* corners = indices(total, KAKAN_INDEX_UINT32, vertex_count);
+        return kakan_detail_level{real(40, 60) / float(index + 1) / float(index + 1), total,
+                                  static_cast<const uint32_t*>(corners)};
+    });
+    detail.tolerance = real(0, 4), detail.least_size = real(0, 4), detail.padding = padding();
+    return inner(detail);
+}
 
 kakan_instances_desc instances_desc() { return instances_with(8, one_of({1u, 1u, 2u, 4u})); }

@@ -339,6 +339,8 @@ kakan_stencil stencil();
 kakan_rect area();
 // An image of this size, with pixels.
 kakan_image image(uint32_t width, uint32_t height, uint32_t format);
+// Mostly null. Its levels, if it has any, are of so many vertices.
+const kakan_detail_desc* detail_desc(uint32_t vertex_count);
 kakan_instances_desc instances_desc();
 kakan_tilemap_desc tilemap_desc(uint32_t width, uint32_t height);
 kakan_tile_style tile_style();

@@ -103,6 +103,7 @@ void create_model() {
         return fill(collider.a, -1, 1), fill(collider.b, -1, 1), collider;
     });
     fill(model.gravity, -9, 9);
+    model.detail = detail_desc(0);
     model.debug_label = label();
     Thing hints;
     hints.width = bones, hints.height = std::max(model.clip_count, 1u);

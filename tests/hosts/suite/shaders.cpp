@@ -342,7 +342,8 @@ CASE(draws, lines_are_drawn_and_an_empty_mesh_is_no_error) {
     const float ends[] = {-1, 1.5f, 5, 1.5f};
     const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
     kakan_mesh_desc desc = {sizeof desc, KAKAN_TOPOLOGY_LINES, 2,    8,       0,         0,
-                            1,           sizeof position,      ends, nullptr, &position, nullptr};
+                            1,           sizeof position,      ends, nullptr, &position, nullptr,
+                            nullptr};
     const kakan::Mesh line(scene.context, desc);
     desc.vertex_count = 0;
     const kakan::Mesh empty(scene.context, desc);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{broken, unsupported};
 use crate::{error::Result, os::heap::Room, text_file};
 
-const KNOWN_EXTENSIONS: [&str; 12] = [
+const KNOWN_EXTENSIONS: [&str; 13] = [
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
@@ -21,6 +21,7 @@ const KNOWN_EXTENSIONS: [&str; 12] = [
     "KHR_meshopt_compression",
     "KHR_texture_basisu",
     "KHR_texture_transform",
+    "MSFT_lod",
 ];
 
 /// Declares objects whose keys are in camel case, and may all be left out.
@@ -98,7 +99,10 @@ objects! {
         light: NodeLight,
         #[serde(rename = "EXT_mesh_gpu_instancing")]
         instancing: Instancing,
+        #[serde(rename = "MSFT_lod")]
+        lod: Lod,
     }
+    Lod { ids: Vec<usize>, }
     NodeLight { light: Option<usize>, }
     Instancing { attributes: Attributes, }
     Skin { joints: Vec<usize>, inverse_bind_matrices: Option<usize>, }

@@ -4,6 +4,7 @@
 //! claim much memory or time.
 
 mod accessors;
+mod alternatives;
 mod clips;
 mod compression;
 mod container;
@@ -62,7 +63,8 @@ pub fn import(
         |name| error!(Unsupported, "the file uses the extension {name}, which kakan ignores");
     let mut warnings: Vec<Error> = root.unknown_extensions().map(unknown).collect();
     let mut rig = RigDesc { bones: nodes::bones(root)?, ..RigDesc::default() };
-    let is_shown = nodes::shown(root, &rig, scene)?;
+    let mut is_shown = nodes::shown(root, &rig, scene)?;
+    let detail = alternatives::read(root, &mut rig, &mut is_shown)?;
 
     // For each mesh that is shown, whether it is skinned.
     let mut mesh_uses = vec![None; root.meshes.len()];
@@ -82,8 +84,12 @@ pub fn import(
     let materials = Materials::read(root, &is_material_used, &mut warnings)?;
 
     let (pictures, asset) = pictures::decode_beside(&file, &materials.images, native, || {
-        let mut asset =
-            Asset { materials: materials.all.clone(), texts: texts(root), ..Asset::default() };
+        let mut asset = Asset {
+            materials: materials.all.clone(),
+            texts: texts(root),
+            detail,
+            ..Asset::default()
+        };
         let mut reader = Reader::new(&file);
         read_nodes(&mut reader, &is_shown, &mut rig, &mut asset)?;
         let mut reader = PrimitiveReader::new(reader);

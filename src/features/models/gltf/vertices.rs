@@ -218,6 +218,7 @@ pub fn pack(
             vertices: bytes.into(),
             index_format,
             indices,
+            detail: None,
         },
         joint_count: if influence_sets == 0 { 0 } else { last_joint as u32 + 1 },
         has_lost_weights: most_influences > MAX_INFLUENCES,
