@@ -261,6 +261,9 @@
 // The blue screen has come up.
 #define KAKAN_EVENT_BLUE_SCREEN 16
 
+// The most levels that can be given, beside the finest.
+#define KAKAN_MAX_DETAIL_LEVELS 12
+
 // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
 // use it all the same.
 #define KAKAN_RESOURCE_PENDING 0
@@ -1513,6 +1516,10 @@ typedef struct kakan_stats {
   uint32_t lifted_jobs;
   // Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
   uint32_t planned_draws;
+  // Triangles that were drawn of meshes and models with levels of detail, also into shadow maps.
+  uint64_t detail_triangles;
+  // How often an instance was looked at by itself to choose its level of detail, also for shadow maps.
+  uint64_t measured_instances;
 } kakan_stats;
 
 // A cell's index. Columns run along X, and rows along Z.
@@ -1652,6 +1659,33 @@ typedef struct kakan_attribute {
   uint32_t offset;
 } kakan_attribute;
 
+// A coarser form of a mesh or of a model.
+typedef struct kakan_detail_level {
+  // It is drawn below this size, in pixels across. Each level's is less than that of the one before.
+  float size;
+  // Three for each triangle. It is 0 for a model, whose file has the levels.
+  uint32_t index_count;
+  // Into the mesh's vertices, which may include some that only this level uses.
+  const uint32_t *indices;
+} kakan_detail_level;
+
+// Levels of detail, of which kakan draws the one that suits the size on screen.
+typedef struct kakan_detail_desc {
+  uint32_t struct_size;
+  // With 0, kakan makes levels by simplifying, for all that has none from its file.
+  uint32_t level_count;
+  // `sizeof(kakan_detail_level)`.
+  uint32_t level_stride;
+  // About how many pixels a simplified surface may be off. 0 is 1.
+  float tolerance;
+  // Below this size, in pixels across, nothing is drawn. With 0 something always is.
+  float least_size;
+  // Must be 0.
+  uint32_t padding;
+  // From fine to coarse, without the finest.
+  const struct kakan_detail_level *levels;
+} kakan_detail_desc;
+
 typedef struct kakan_mesh_desc {
   uint32_t struct_size;
   // A `KAKAN_TOPOLOGY_` value.
@@ -1671,6 +1705,8 @@ typedef struct kakan_mesh_desc {
   const struct kakan_attribute *attributes;
   // Names the mesh in messages. May be null.
   const char *debug_label;
+  // Its levels of detail, or null for none.
+  const struct kakan_detail_desc *detail;
 } kakan_mesh_desc;
 
 // Vertices in the host's layout, with or without indices.
@@ -2652,6 +2688,8 @@ typedef struct kakan_model_desc {
   uint32_t clip_model_count;
   // It gets these models' clips after its own, for the bones and morph targets of the same names.
   const struct kakan_model *clip_models;
+  // Its levels of detail. With null it has only those of `MSFT_lod`.
+  const struct kakan_detail_desc *detail;
 } kakan_model_desc;
 
 typedef struct kakan_model_info {
@@ -4436,7 +4474,7 @@ kakan_status kakan_readback_destroy(struct kakan_readback readback);
 // Creates a mesh. One with no vertices is allowed, and draws nothing.
 //
 // Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE for an
-// index or attribute past the end, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+// index or attribute past the end, LIMIT, BUSY, UNSUPPORTED; and later, as a failed resource, OUT_OF_MEMORY.
 kakan_status kakan_mesh_create(struct kakan_context context,
                                const struct kakan_mesh_desc *desc,
                                struct kakan_mesh *mesh);

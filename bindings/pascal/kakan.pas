@@ -307,6 +307,8 @@ const
   KAKAN_EVENT_DEFERRED_DONE = 15;
   // The blue screen has come up.
   KAKAN_EVENT_BLUE_SCREEN = 16;
+  // The most levels that can be given, beside the finest.
+  KAKAN_MAX_DETAIL_LEVELS = 12;
   // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
   // use it all the same.
   KAKAN_RESOURCE_PENDING = 0;
@@ -1013,6 +1015,8 @@ type
   PKakanStats = ^TKakanStats;
   PKakanCell = ^TKakanCell;
   PKakanEvent = ^TKakanEvent;
+  PKakanDetailLevel = ^TKakanDetailLevel;
+  PKakanDetailDesc = ^TKakanDetailDesc;
   PKakanRect = ^TKakanRect;
   PKakanAttribute = ^TKakanAttribute;
   PKakanMeshDesc = ^TKakanMeshDesc;
@@ -1253,6 +1257,16 @@ type
   TKakanCell = record
     column: Int64;
     row: Int64;
+  end;
+
+  // A coarser form of a mesh or of a model.
+  TKakanDetailLevel = record
+    // It is drawn below this size, in pixels across. Each level's is less than that of the one before.
+    size: Single;
+    // Three for each triangle. It is 0 for a model, whose file has the levels.
+    index_count: Cardinal;
+    // Into the mesh's vertices, which may include some that only this level uses.
+    indices: PCardinal;
   end;
 
   // A rectangle of pixels or tiles. Row 0 is the top one.
@@ -1766,6 +1780,10 @@ type
     lifted_jobs: Cardinal;
     // Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
     planned_draws: Cardinal;
+    // Triangles that were drawn of meshes and models with levels of detail, also into shadow maps.
+    detail_triangles: UInt64;
+    // How often an instance was looked at by itself to choose its level of detail, also for shadow maps.
+    measured_instances: UInt64;
   end;
 
   TKakanEvent = record
@@ -1782,6 +1800,23 @@ type
     status: TKakanStatus;
     // UTF-8, cut short if need be.
     message: array[0..2043] of AnsiChar;
+  end;
+
+  // Levels of detail, of which kakan draws the one that suits the size on screen.
+  TKakanDetailDesc = record
+    struct_size: Cardinal;
+    // With 0, kakan makes levels by simplifying, for all that has none from its file.
+    level_count: Cardinal;
+    // `sizeof(kakan_detail_level)`.
+    level_stride: Cardinal;
+    // About how many pixels a simplified surface may be off. 0 is 1.
+    tolerance: Single;
+    // Below this size, in pixels across, nothing is drawn. With 0 something always is.
+    least_size: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // From fine to coarse, without the finest.
+    levels: PKakanDetailLevel;
   end;
 
   TKakanMeshDesc = record
@@ -1803,6 +1838,8 @@ type
     attributes: PKakanAttribute;
     // Names the mesh in messages. May be null.
     debug_label: PAnsiChar;
+    // Its levels of detail, or null for none.
+    detail: PKakanDetailDesc;
   end;
 
   // Vertices and indices for one frame.
@@ -2383,6 +2420,8 @@ type
     clip_model_count: Cardinal;
     // It gets these models' clips after its own, for the bones and morph targets of the same names.
     clip_models: PKakanModel;
+    // Its levels of detail. With null it has only those of `MSFT_lod`.
+    detail: PKakanDetailDesc;
   end;
 
   TKakanModelInfo = record
@@ -3704,7 +3743,7 @@ function kakan_readback_destroy(readback: TKakanReadback): TKakanStatus; cdecl; 
 // Creates a mesh. One with no vertices is allowed, and draws nothing.
 //
 // Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE for an
-// index or attribute past the end, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+// index or attribute past the end, LIMIT, BUSY, UNSUPPORTED; and later, as a failed resource, OUT_OF_MEMORY.
 function kakan_mesh_create(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives a mesh all new data, of any size and layout, for frames submitted from now on. Its label stays.

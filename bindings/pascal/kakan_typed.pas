@@ -22,6 +22,8 @@ const
   kApiVersion = 1;
   // A timeout that never ends.
   kWaitForever = 4294967295;
+  // The most levels that can be given, beside the finest.
+  kMaxDetailLevels = 12;
   // The most groups of a dispatch along each axis.
   kMaxGroups = 65535;
   // The most draws whose arguments one job takes from a buffer.
@@ -1462,6 +1464,10 @@ type
     LiftedJobs: Cardinal;
     // Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
     PlannedDraws: Cardinal;
+    // Triangles that were drawn of meshes and models with levels of detail, also into shadow maps.
+    DetailTriangles: UInt64;
+    // How often an instance was looked at by itself to choose its level of detail, also for shadow maps.
+    MeasuredInstances: UInt64;
   end;
 
   // A cell's index. Columns run along X, and rows along Z.
@@ -1487,6 +1493,24 @@ type
 
   // Receives an event, which is valid only during the call.
   TKEventCallback = procedure(const Event: TKEvent) of object;
+
+  // A coarser form of a mesh or of a model.
+  TKDetailLevel = record
+    // It is drawn below this size, in pixels across. Each level's is less than that of the one before.
+    Size: Single;
+    // Into the mesh's vertices, which may include some that only this level uses.
+    Indices: array of Cardinal;
+  end;
+
+  // Levels of detail, of which kakan draws the one that suits the size on screen.
+  TKDetailDesc = record
+    // About how many pixels a simplified surface may be off. 0 is 1.
+    Tolerance: Single;
+    // Below this size, in pixels across, nothing is drawn. With 0 something always is.
+    LeastSize: Single;
+    // From fine to coarse, without the finest.
+    Levels: array of TKDetailLevel;
+  end;
 
   // A rectangle of pixels or tiles. Row 0 is the top one.
   TKRect = record
@@ -1515,6 +1539,8 @@ type
     Attributes: array of TKAttribute;
     // Names the mesh in messages. May be null.
     DebugLabel: string;
+    // Its levels of detail, or null for none.
+    Detail: TKOptional<TKDetailDesc>;
   end;
 
   // Vertices and indices for one frame.
@@ -2170,6 +2196,8 @@ type
     Scene: Cardinal;
     // It gets these models' clips after its own, for the bones and morph targets of the same names.
     ClipModels: array of TKModel;
+    // Its levels of detail. With null it has only those of `MSFT_lod`.
+    Detail: TKOptional<TKDetailDesc>;
   end;
 
   TKModelInfo = record
@@ -4555,6 +4583,8 @@ begin
   Value.CulledInstances := Raw.culled_instances;
   Value.LiftedJobs := Raw.lifted_jobs;
   Value.PlannedDraws := Raw.planned_draws;
+  Value.DetailTriangles := Raw.detail_triangles;
+  Value.MeasuredInstances := Raw.measured_instances;
 end;
 
 procedure FromRaw(const Raw: TKakanCell; out Value: TKCell); overload;
@@ -5387,6 +5417,8 @@ begin
   Raw.culled_instances := Value.CulledInstances;
   Raw.lifted_jobs := Value.LiftedJobs;
   Raw.planned_draws := Value.PlannedDraws;
+  Raw.detail_triangles := Value.DetailTriangles;
+  Raw.measured_instances := Value.MeasuredInstances;
 end;
 
 procedure ToRaw(const Value: TKCell; out Raw: TKakanCell); overload;
@@ -5394,6 +5426,29 @@ begin
   Raw := Default(TKakanCell);
   Raw.column := Value.Column;
   Raw.row := Value.Row;
+end;
+
+procedure ToRaw(const Value: TKDetailLevel; out Raw: TKakanDetailLevel); overload;
+begin
+  Raw := Default(TKakanDetailLevel);
+  Raw.size := Value.Size;
+  if Length(Value.Indices) > 0 then Raw.indices := Pointer(@Value.Indices[0]);
+  Raw.index_count := Length(Value.Indices);
+end;
+
+procedure ToRaw(const Value: TKDetailDesc; out Raw: TKakanDetailDesc; var Scratch: TScratch); overload;
+var
+  I: NativeInt;
+begin
+  Raw := Default(TKakanDetailDesc);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.tolerance := Value.Tolerance;
+  Raw.least_size := Value.LeastSize;
+  Raw.levels := Reserve(Scratch, Length(Value.Levels) * SizeOf(TKakanDetailLevel));
+  for I := 0 to Length(Value.Levels) - 1 do
+    ToRaw(Value.Levels[I], PKakanDetailLevel(PAnsiChar(Raw.levels) + I * SizeOf(TKakanDetailLevel))^);
+  Raw.level_count := Length(Value.Levels);
+  Raw.level_stride := SizeOf(TKakanDetailLevel);
 end;
 
 procedure ToRaw(const Value: TKRect; out Raw: TKakanRect); overload;
@@ -5426,6 +5481,11 @@ begin
   for I := 0 to Length(Value.Attributes) - 1 do
     ToRaw(Value.Attributes[I], PKakanAttribute(PAnsiChar(Raw.attributes) + I * SizeOf(TKakanAttribute))^, Scratch);
   if Value.DebugLabel <> '' then Raw.debug_label := KeepText(Value.DebugLabel, Scratch);
+  if Value.Detail.IsSet then
+  begin
+    Raw.detail := Reserve(Scratch, SizeOf(TKakanDetailDesc));
+    ToRaw(Value.Detail.Value, Raw.detail^, Scratch);
+  end;
   Raw.attribute_count := Length(Value.Attributes);
   Raw.attribute_stride := SizeOf(TKakanAttribute);
   Raw.vertex_count := Value.Vertices.Count;
@@ -6023,6 +6083,11 @@ begin
   if Value.DebugLabel <> '' then Raw.debug_label := KeepText(Value.DebugLabel, Scratch);
   Raw.scene := Value.Scene;
   if Length(Value.ClipModels) > 0 then Raw.clip_models := Pointer(@Value.ClipModels[0]);
+  if Value.Detail.IsSet then
+  begin
+    Raw.detail := Reserve(Scratch, SizeOf(TKakanDetailDesc));
+    ToRaw(Value.Detail.Value, Raw.detail^, Scratch);
+  end;
   Raw.bone_count := Length(Value.Bones);
   Raw.bone_stride := SizeOf(TKakanBone);
   Raw.clip_count := Length(Value.Clips);

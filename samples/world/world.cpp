@@ -169,7 +169,7 @@ void fly_round_sphere(const sample_options& options, double heading, double laps
     Globe globe(app.context, face_cells);
     auto residency = kakan::desc<kakan_residency>();
     residency.ring_count = 1;
-    residency.radii[0] = 7;
+    residency.radii[0] = 8;
     const kakan_loader_desc loader = loader_of(globe);
     auto desc = kakan::desc<kakan_world_desc>();
     desc.cell_size = cell_size;

@@ -37,7 +37,7 @@ pub unsafe fn of_mesh(desc: *const DetailDesc, mesh: &MeshData) -> Result<Option
     let Some((order, levels)) = read(desc)? else { return Ok(None) };
     mesh.check()?;
     if levels.is_empty() {
-        return simplify(mesh, order.tolerance, order.least_size).map(Some);
+        return simplify(mesh, &[], order.tolerance, order.least_size).map(Some);
     }
     let mut detail = Detail { least_size: order.least_size, ..Detail::default() };
     for level in levels {

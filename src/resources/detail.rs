@@ -114,7 +114,7 @@ impl Detail {
 }
 
 #[cfg(not(feature = "simplify"))]
-pub fn simplify(_: &MeshData, _: f32, _: f32) -> Result<Detail> {
+pub fn simplify(_: &MeshData, _: &[glam::Vec3], _: f32, _: f32) -> Result<Detail> {
     Err(crate::error::error!(Unsupported, "the simplifier is not built in"))
 }
 

@@ -26,10 +26,12 @@ const GRID_FINENESS: f32 = 32.0;
 const MOST_TRIANGLES: f32 = 0.7;
 /// A form has at least this share of the mesh's area, or a forest would thin out with distance.
 const LEAST_AREA: f32 = 0.55;
-/// For the three components of the normal, and those of the colour.
-const WEIGHTS: [f32; 6] = [0.25, 0.25, 0.25, 0.5, 0.5, 0.5];
+/// For three components each of the normal, the colour, the texture coordinates and the motion.
+const WEIGHTS: [f32; 12] = [0.25, 0.25, 0.25, 0.5, 0.5, 0.5, 0.5, 0.5, 0.0, 4.0, 4.0, 4.0];
+/// The most vertices at one position that are tried for a corner.
+const MOST_TWINS: usize = 16;
 /// More than the simplifier and this file allocate, for each vertex and for each index.
-const VERTEX_BYTES: usize = 512;
+const VERTEX_BYTES: usize = 768;
 const INDEX_BYTES: usize = 64;
 
 /// A mesh's distinct vertices, in the form that the simplifier reads.
@@ -38,20 +40,23 @@ struct Welded {
     /// The number that each has in the mesh.
     sources: Vec<u32>,
     positions: Vec<[f32; 3]>,
-    attributes: Vec<[f32; 6]>,
+    attributes: Vec<[Vec3; 4]>,
+    /// For each, the next that has its position, in a ring.
+    twins: Vec<u32>,
     /// Protects those on a seam of the texture.
     locks: Vec<u8>,
     indices: Vec<u32>,
+    /// Negative if the triangles are clockwise from where their normals point.
+    winding: f32,
 }
 
 impl Welded {
-    fn new(mesh: &MeshData) -> Self {
+    fn new(mesh: &MeshData, motion: &[Vec3]) -> Self {
         let stride = mesh.layout.stride as usize;
         let attributes =
             ["a_position", "a_normal", "a_color", "a_texcoord"].map(|name| mesh.layout.find(name));
         let mut welded = Self::default();
         let mut numbers = FxHashMap::default();
-        let mut texcoords = Vec::new();
         let unindexed = 0..if mesh.indices.is_empty() { mesh.vertex_count() } else { 0 };
         for source in mesh.index_format.read(&mesh.indices).chain(unindexed) {
             let vertex = &mesh.vertices[source as usize * stride..][..stride];
@@ -62,22 +67,30 @@ impl Welded {
                 });
                 welded.sources.push(source);
                 welded.positions.push((position + 0.0).into());
-                welded.attributes.push(bytemuck::cast([normal.normalize_or_zero(), color]));
-                texcoords.push(texcoord);
+                let moved = motion.get(source as usize).filter(|moved| moved.is_finite());
+                let moved = moved.copied().unwrap_or_default();
+                welded.attributes.push([normal.normalize_or_zero(), color, texcoord, moved]);
                 welded.sources.len() as u32 - 1
             });
             welded.indices.push(number);
         }
 
-        // For each position, its first texture coordinates, and whether it has others too.
+        // For each position, its first vertex, and whether another has other texture coordinates.
         let mut seams = FxHashMap::default();
         let key = |position: &[f32; 3]| position.map(f32::to_bits);
-        for (position, texcoord) in welded.positions.iter().zip(texcoords) {
-            let (first, is_seam) = seams.entry(key(position)).or_insert((texcoord, false));
-            *is_seam |= *first != texcoord;
+        for (index, position) in welded.positions.iter().enumerate() {
+            let (first, is_seam) = seams.entry(key(position)).or_insert((index, false));
+            *is_seam |= welded.attributes[*first][2] != welded.attributes[index][2];
+            welded.twins.push(index as u32);
+            welded.twins.swap(*first, index);
         }
         let lock = |position| if seams[&key(position)].1 { SIMPLIFY_VERTEX_PROTECT } else { 0 };
         welded.locks = welded.positions.iter().map(lock).collect();
+        let agreement = welded.indices.as_chunks::<3>().0.iter().map(|corners| {
+            let [a, b, c] = corners.map(|index| Vec3::from(welded.positions[index as usize]));
+            (b - a).cross(c - a).normalize_or_zero().dot(welded.attributes[corners[0] as usize][0])
+        });
+        welded.winding = agreement.sum::<f32>().signum();
         welded
     }
 
@@ -115,7 +128,7 @@ impl Welded {
         least_indices: usize,
     ) -> (Vec<u32>, f32) {
         let attributes = Attributes {
-            data: self.attributes.as_flattened(),
+            data: bytemuck::cast_slice(&self.attributes),
             stride: size_of_val(&WEIGHTS),
             weights: &WEIGHTS,
             count: WEIGHTS.len(),
@@ -141,7 +154,22 @@ impl Welded {
         let mut left = vec![0; self.indices.len()];
         let (count, _) = simplify_sloppy(&mut left, &self.indices, &self.vertices(), None, 0, cell);
         left.truncate(count);
+        left.as_chunks_mut().0.iter_mut().for_each(|corners| self.choose_normals(corners));
         left
+    }
+
+    /// The grid knows only positions. Of the vertices at each corner, this takes the one that faces as the
+    /// triangle does.
+    fn choose_normals(&self, corners: &mut [u32; 3]) {
+        let [a, b, c] = corners.map(|index| Vec3::from(self.positions[index as usize]));
+        let facing = (b - a).cross(c - a) * self.winding;
+        let fit = |index: &u32| self.attributes[*index as usize][0].dot(facing);
+        for corner in corners {
+            let twins =
+                std::iter::successors(Some(*corner), |&index| Some(self.twins[index as usize]));
+            *corner =
+                twins.take(MOST_TWINS).max_by(|a, b| fit(a).total_cmp(&fit(b))).unwrap_or(*corner);
+        }
     }
 
     fn add_forms(&self, extent: f32, tolerance: f32, detail: &mut Detail) -> Result<()> {
@@ -186,7 +214,13 @@ impl Welded {
 }
 
 /// The mesh is a checked list of triangles. Its forms are off by about `tolerance` pixels where they are drawn.
-pub fn simplify(mesh: &MeshData, tolerance: f32, least_size: f32) -> Result<Detail> {
+/// `motion` may say how each vertex moves when the mesh is deformed, as a share of its diameter.
+pub fn simplify(
+    mesh: &MeshData,
+    motion: &[Vec3],
+    tolerance: f32,
+    least_size: f32,
+) -> Result<Detail> {
     let mut detail = Detail { least_size, ..Detail::default() };
     detail.check(mesh)?;
     let indices = mesh.element_count();
@@ -201,7 +235,7 @@ pub fn simplify(mesh: &MeshData, tolerance: f32, least_size: f32) -> Result<Deta
         vertices.saturating_mul(VERTEX_BYTES).saturating_add(indices as usize * INDEX_BYTES);
     drop(Room::for_bytes(bytes)?);
     catch_decoder_panic(|| {
-        let mut welded = Welded::new(mesh);
+        let mut welded = Welded::new(mesh, motion);
         match welded.normalize() {
             Some(extent) => welded.add_forms(extent, tolerance, &mut detail),
             None => Ok(()),
@@ -231,7 +265,7 @@ mod tests {
         let area = |corners: &[Vec3]| -> f32 {
             corners.as_chunks().0.iter().map(|&[a, b, c]| (b - a).cross(c - a).length()).sum()
         };
-        let detail = simplify(&mesh_of(&corners), 1.0, 0.0).unwrap();
+        let detail = simplify(&mesh_of(&corners), &[], 1.0, 0.0).unwrap();
         let count = detail.forms.last().unwrap().index_count as usize;
         let last = IndexFormat::U32.read(&detail.indices[detail.indices.len() - 4 * count..]);
         let last: Vec<Vec3> = last.map(|index| corners[index as usize]).collect();
@@ -251,7 +285,7 @@ mod tests {
             let corners: Vec<Vec3> =
                 (0..3 * round).map(|_| Vec3::new(number(), number(), number())).collect();
             let mesh = mesh_of(&corners);
-            simplify(&mesh, 1.0, 0.0).unwrap().check(&mesh).unwrap();
+            simplify(&mesh, &[], 1.0, 0.0).unwrap().check(&mesh).unwrap();
         }
     }
 }

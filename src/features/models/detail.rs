@@ -2,24 +2,28 @@
 
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat4, Vec3};
+use glam::{Affine3A, Mat4, Quat, Vec3};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
     animation::{Pose, Rig, check_finite},
-    asset::{Asset, Node},
+    asset::{Asset, INFLUENCES, MorphTarget, Node},
     posing::{ATTRIBUTES, mesh_of},
 };
 use crate::{
     abi::MAX_DETAIL_LEVELS,
     error::{Result, ensure},
-    resources::{CenteredBox, Detail, EMPTY_BOUNDS, simplify},
+    fallible::zeroed,
+    resources::{CenteredBox, Detail, EMPTY_BOUNDS, MeshData, simplify},
 };
 
 /// Unless the file or the host says otherwise, the second level starts below this size, and each further one at
 /// half of that of the one before.
 const SECOND_SIZE: f32 = 256.0;
+
+/// How far a joint is taken to move its vertices, as a share of the mesh's diameter.
+const JOINT_MOTION: f32 = 0.1;
 
 /// What the host asks for.
 pub struct DetailOrder {
@@ -78,6 +82,11 @@ pub struct ModelDetail {
 impl ModelDetail {
     pub fn membership(&self, node: u32) -> Option<Membership> {
         *self.members.get(node as usize)?
+    }
+
+    /// Whether no other node is a finer level of this one.
+    pub fn is_finest(&self, node: u32) -> bool {
+        self.membership(node).is_none_or(|own| own.level == 0)
     }
 
     pub fn check(&self, rig: &Rig) -> Result<()> {
@@ -177,6 +186,32 @@ fn settle_groups(rig: &Rig, asset: &mut Asset) -> Result<()> {
     Ok(())
 }
 
+/// For each vertex, where a made-up pose moves it, as a share of the mesh's diameter. Without that, a straight limb
+/// would lose the vertices at which it bends.
+fn motion_of(mesh: &MeshData, targets: &[MorphTarget]) -> Result<Vec<Vec3>> {
+    // The golden angle keeps joints with neighbouring numbers far apart.
+    let direction =
+        |joint: f32| Vec3::new((2.4 * joint).cos(), (2.4 * joint).sin(), (0.9 * joint).cos());
+    let mut motion: Vec<Vec3> = zeroed(mesh.vertex_count().into())?;
+    if let [Some(joints), Some(weights)] = INFLUENCES[0].map(|name| mesh.layout.find(name)) {
+        let vertices = mesh.vertices.chunks_exact(mesh.layout.stride as usize);
+        for (moved, vertex) in motion.iter_mut().zip(vertices) {
+            let [joints, weights]: [[f32; 4]; 2] = [joints, weights]
+                .map(|each| bytemuck::pod_read_unaligned(&vertex[each.offset as usize..][..16]));
+            *moved = (0..4).map(|at| direction(joints[at]) * weights[at] * JOINT_MOTION).sum();
+        }
+    }
+    let [low, high] = mesh.shape().bounds;
+    for (index, target) in targets.iter().enumerate() {
+        // Each is turned another way, so that opposite targets do not cancel.
+        let turn = Quat::from_axis_angle(direction(index as f32).normalize(), index as f32);
+        for each in &target.displacements {
+            motion[each.vertex as usize] += turn * Vec3::from(each.position) / low.distance(high);
+        }
+    }
+    Ok(motion)
+}
+
 impl DetailOrder {
     fn set_sizes(&self, alternatives: &mut [Alternatives]) -> Result<()> {
         let most = alternatives.iter().map(|group| group.sizes.len() - 1).max().unwrap_or(0);
@@ -202,7 +237,8 @@ impl DetailOrder {
             for primitive in asset.primitives_of(node) {
                 let primitive = &mut asset.primitives[primitive as usize];
                 if primitive.has_area() && primitive.mesh.detail.is_none() {
-                    let detail = simplify(&primitive.mesh, self.tolerance, 0.0)?;
+                    let motion = motion_of(&primitive.mesh, &primitive.targets)?;
+                    let detail = simplify(&primitive.mesh, &motion, self.tolerance, 0.0)?;
                     primitive.mesh.detail = Some(Arc::new(detail));
                 }
             }
@@ -210,7 +246,8 @@ impl DetailOrder {
         let body = rig.body();
         if !body.indices.is_empty() {
             let mesh = mesh_of(&ATTRIBUTES, body, &body.vertices)?;
-            asset.detail.body = Some(Arc::new(simplify(&mesh, self.tolerance, 0.0)?));
+            asset.detail.body =
+                Some(Arc::new(simplify(&mesh, &motion_of(&mesh, &[])?, self.tolerance, 0.0)?));
         }
         Ok(())
     }

@@ -99,8 +99,7 @@ impl Model {
             let mesh = &primitive.mesh;
             let unindexed = 0..if mesh.indices.is_empty() { mesh.vertex_count() } else { 0 };
             let corners = mesh.index_format.read(&mesh.indices).chain(unindexed);
-            let is_finest =
-                self.asset.detail.membership(placement.node).is_none_or(|own| own.level == 0);
+            let is_finest = self.asset.detail.is_finest(placement.node);
             let mut corners = corners.take_while(|_| primitive.has_area() && is_finest);
             let node = Some(placement.node);
             let is_mirrored = self.is_skin_mirrored(placement, &joints);
@@ -202,8 +201,8 @@ impl Model {
             arrangement.placements.iter().filter(|each| node.is_none_or(|node| each.node == node))
         {
             let primitive = &self.asset.primitives[placement.primitive as usize];
-            let triangles =
-                if primitive.has_area() { primitive.mesh.element_count() as usize / 3 } else { 0 };
+            let counts = primitive.has_area() && self.asset.detail.is_finest(placement.node);
+            let triangles = if counts { primitive.mesh.element_count() as usize / 3 } else { 0 };
             count = count.saturating_add(
                 triangles.saturating_mul(arrangement.repeats[placement.node as usize].len().max(1)),
             );

@@ -22,9 +22,10 @@ fn narrowest(space: &Space) -> f64 {
     if space.sphere_cells > 0 { std::f64::consts::FRAC_1_SQRT_2 } else { 1.0 }
 }
 
-/// Up to how many cell lengths from an observer the rings hold all four cells of each far cell that comes so near.
+/// Up to how many cell lengths from an observer the rings hold the four children of each far cell that comes so near,
+/// and their neighbours.
 pub fn reach(space: &Space, rules: &Rules) -> f64 {
-    (rules.radius() - 1) as f64 * narrowest(space)
+    (rules.radius() - 2) as f64 * narrowest(space)
 }
 
 pub fn check_rules(space: &Space, rules: &Rules) -> Result<()> {
@@ -32,7 +33,7 @@ pub fn check_rules(space: &Space, rules: &Rules) -> Result<()> {
         space.far_levels == 0 || reach(space, rules) >= LEAST_REACH,
         InvalidValue,
         "with far_levels, the last ring needs a radius of at least {}",
-        (LEAST_REACH / narrowest(space)).ceil() + 1.0
+        (LEAST_REACH / narrowest(space)).ceil() + 2.0
     );
     Ok(())
 }

@@ -8,7 +8,10 @@ use std::sync::Arc;
 use glam::{DVec3, Vec3};
 
 use super::{
-    cells::{Heights, TerrainMesh, Vertex},
+    cells::{
+        Heights, TerrainMesh, Vertex,
+        morphing::{CoarseShape, narrowed, sample_of, widened},
+    },
     site::{Bend, Site, in_cell},
 };
 use crate::{
@@ -93,29 +96,28 @@ impl Site {
         }
     }
 
-    /// `coarse` gives the vertex of an index as the next level has it, and is given that vertex's sample.
+    /// `coarse` is the shape to morph into, in a world with far cells.
     fn build(
         &self,
         mesh: &TerrainMesh,
         heights: &Heights,
         skirt: Option<Skirt>,
-        coarse: impl Fn(usize, [u32; 2]) -> Vertex,
+        coarse: Option<CoarseShape<'_>>,
     ) -> Result<Built> {
-        let has_far_cells = self.space.far_levels > 0;
+        let has_far_cells = coarse.is_some();
         if !has_far_cells && self.bend.is_none() {
             return Ok((MeshData::of(&PLAIN, &mesh.vertices, &mesh.indices)?, mesh.bounds()));
         }
-        let quads = heights.quads().map(f64::from);
+        let quads = heights.quads();
         let mut baked = try_with_capacity(mesh.vertices.len() * (1 + usize::from(has_far_cells)))?;
         for (index, vertex) in mesh.vertices.iter().enumerate() {
             let drop = skirt.filter(|skirt| index >= skirt.first).map_or(0.0, |skirt| skirt.depth);
             baked.push(self.bake(vertex, [0.0; 2], drop));
-            if has_far_cells {
-                let sample =
-                    [0, 1].map(|axis| (in_cell(vertex)[axis] * quads[axis]).round() as u32);
-                let steps = heights.steps_to_coarse(sample);
-                let chord = [0, 1].map(|axis| f64::from(steps[axis]) / quads[axis]);
-                baked.push(self.bake(&coarse(index, sample), chord, drop));
+            if let Some(coarse) = &coarse {
+                let (shape, steps) = coarse.at(sample_of(vertex, quads));
+                let position = vertex.position.with_y(shape.position.y);
+                let chord = [0, 1].map(|axis| f64::from(steps[axis]) / f64::from(quads[axis]));
+                baked.push(self.bake(&Vertex { position, ..shape }, chord, drop));
             }
         }
         let widen =
@@ -131,7 +133,15 @@ impl Site {
     }
 
     pub fn patch_mesh(&self, patch: &TerrainMesh, heights: &Heights) -> Result<Built> {
-        self.build(patch, heights, None, |_, sample| heights.coarse_vertex(sample))
+        if self.space.far_levels == 0 {
+            return self.build(patch, heights, None, None);
+        }
+        self.build(
+            &narrowed(patch, heights.quads()),
+            heights,
+            None,
+            Some(CoarseShape::new(heights, None)),
+        )
     }
 
     /// `coarse` is the same rim of the coarse samples, in a world with far cells.
@@ -141,17 +151,16 @@ impl Site {
         coarse: Option<TerrainMesh>,
         heights: &Heights,
     ) -> Result<Built> {
-        let Some(coarse) = coarse else { return self.patch_mesh(rim, heights) };
+        let Some(coarse) = coarse else { return self.build(rim, heights, None, None) };
+        let rim = widened(rim, heights);
         let [low, high] = heights.range();
         let skirt = Skirt {
             first: rim.vertices.len(),
             depth: (high - low) / 4.0 + self.space.cell_size / 16.0,
         };
-        let coarse = with_skirt(coarse);
-        self.build(&with_skirt(rim.clone()), heights, Some(skirt), |index, _| {
-            coarse.vertices[index]
-        })
-    }
+
+        self.build(&with_skirt(rim), heights, Some(skirt), Some(CoarseShape::new(heights, Some(&coarse))))
+}
 }
 
 /// A vertex that has no coarse shape is its own.

@@ -172,18 +172,26 @@ impl World {
         children: [(Cell, Cell); 4],
     ) -> bool {
         let residency = &self.level(finer).residency;
-        let mut states = children.into_iter().map(|(cell, _)| residency.state(cell));
+
         let corner = children[0].1;
         let Some(content) = content else {
             // A small world that wraps has a copy of each child at every distance.
             let rings = corner.0.abs().max(corner.1.abs()) >> finer;
             let is_in_reach = view.site.bend.is_some() || rings <= residency.rules().radius() + 2;
-            return is_in_reach && states.any(|state| state != abi::CELL_UNWANTED);
+            return is_in_reach
+                && children.iter().any(|&(child, _)| residency.state(child) != abi::CELL_UNWANTED);
         };
         let reach =
             far::reach(&residency.space, residency.rules()) * f64::from(residency.space.cell_size);
-        states
-            .all(|state| matches!(state, abi::CELL_RESIDENT | abi::CELL_ABSENT | abi::CELL_FAILED))
+        let has_come = |cell: Cell| matches!(residency.state(cell), abi::CELL_RESIDENT | abi::CELL_ABSENT | abi::CELL_FAILED);
+        // The light along the children's borders depends on the cells around them.
+        let has_all_around = |(index, (child, _)): (i64, (Cell, Cell))| {
+            let [x, y] = [index % 2, index / 2].map(|half| 2 * half - 1);
+            let around = [Cell(x, 0), Cell(0, y), Cell(x, y)].map(|step| residency.space.neighbor(child, step));
+            around.into_iter().flatten().all(|(cell, _)| has_come(cell))
+        };
+        children.iter().all(|&(child, _)| has_come(child))
             && view.distance_to(content, corner) < reach
+            && (0..).zip(children).all(has_all_around)
     }
 }

@@ -502,7 +502,7 @@ impl World {
         let own = around([0, 0])?;
         let mut rim = cells::rim(own, around);
         if self.residency.space.far_levels > 0 {
-            cells::cut_evenly(&mut rim, own.heights.quads());
+            cells::morphing::cut_evenly(&mut rim, own.heights.quads());
         }
         Some(rim)
     }

@@ -46,6 +46,7 @@ static kakan_mesh_desc strip(uint32_t count) {
                              corners,
                              NULL,
                              attributes,
+                             NULL,
                              NULL};
 }
 

@@ -112,7 +112,7 @@ void create_world() {
     const bool is_round = one_in(3), has_far_cells = one_in(12);
     const auto wrap = [&] { return wide_number(is_round || one_in(2) ? 0 : between(1, 4) << has_far_cells); };
     kakan_residency rings = residency();
-    if (has_far_cells) rings.ring_count = 1, rings.radii[0] = 7;
+    if (has_far_cells) rings.ring_count = 1, rings.radii[0] = 8;
     const kakan_world_desc world = {0,
                                     real(1, 2),
                                     wrap(),

@@ -23,17 +23,19 @@ struct Shape {
     };
     std::vector<Vertex> vertices;
     std::vector<uint32_t> indices;
+    bool has_normals = true;
 
     kakan_mesh_desc desc(const kakan_detail_desc* detail) const {
         static const kakan_attribute attributes[] = {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0},
-                                                     {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, 12},
-                                                     {"a_color", KAKAN_ATTRIBUTE_UNORM8X4, 24}};
+                                                     {"a_color", KAKAN_ATTRIBUTE_UNORM8X4, 24},
+                                                     {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, 12}};
         auto desc = kakan::desc<kakan_mesh_desc>();
         desc.vertices = vertices.data(), desc.vertex_count = uint32_t(vertices.size());
         desc.vertex_stride = sizeof(Vertex);
         desc.indices = indices.data(), desc.index_count = uint32_t(indices.size());
         desc.index_format = KAKAN_INDEX_UINT32;
-        desc.attributes = attributes, desc.attribute_count = 3, desc.attribute_stride = sizeof *attributes;
+        desc.attributes = attributes, desc.attribute_count = has_normals ? 3 : 2,
+        desc.attribute_stride = sizeof *attributes;
         desc.detail = detail;
         return desc;
     }
@@ -48,7 +50,7 @@ struct Signal : Shape {
         for (const Color color : {red, green, blue})
             for (const int corner : {0, 1, 2, 3})
                 vertices.push_back({{float(corner / 2), float(corner % 2), 0}, {0, 0, -1}, color});
-        indices = {0, 1, 2, 2, 1, 3};
+        indices = {0, 1, 2, 2, 1, 3}, has_normals = false;
     }
     kakan::Mesh mesh(Scene& scene) const {
         const kakan_detail_desc detail = detail_of(levels, 2);
@@ -118,7 +120,7 @@ void check_signals(Scene& scene, Handle shown, kakan_visual visual) {
         CHECK_SAME(scene.frame(), expected);
         CHECK_EQ(scene.stats().instances, 87);
         CHECK_EQ(scene.stats().detail_triangles, 2 * 87);
-        CHECK_EQ(scene.stats().planned_draws, backend_flags == 0 ? 3 : scene.stats().planned_draws);
+        if (scene.merges()) CHECK(scene.stats().planned_draws <= (&draw == &ways[4] ? 6 : 3));
     }
     all.write(0, set_of(shown, {place(0, 0, 8, 8)}));
     scene.target(), scene.recorder.draw(all);
@@ -181,7 +183,7 @@ std::vector<Matrix> planted(int count, float side) {
 
 // From over the corner at the origin, along the diagonal.
 void look_over_forest(Scene& scene, float height = 14) {
-    scene.target({150, 190, 230, 255});
+    scene.target(Color{150, 190, 230, 255});
     scene.recorder.set_camera(look({0, height, 0}, float(-0.75 * M_PI), 0.2f).data(),
                               perspective(1, 1, 9000).data());
 }
@@ -311,6 +313,35 @@ CASE(own, a_shadow_is_cast_by_the_level_that_the_camera_sees) {
     }
 }
 
+CASE(own, a_flat_sheet_keeps_the_vertices_that_a_morph_target_moves) {
+    Scene scene(16, 16);
+    // A strip of 8 squares. The target pulls the middle of its lower edge down.
+    std::vector<float> positions, moves, normals;
+    for (int square = 0; square < 8; square++)
+        for (const int corner : {0, 1, 2, 2, 1, 3}) {
+            const int x = 2 * (square + corner / 2), y = 2 * (corner % 2);
+            positions.insert(positions.end(), {float(x), float(y), 0});
+            moves.insert(moves.end(), {0, y == 2 && std::abs(x - 8) <= 2 ? 12.0f : 0.0f, 0});
+            normals.insert(normals.end(), {0, 0, -1});
+        }
+    Gltf file;
+    const std::string sheet = text("{'material':0,'attributes':{'POSITION':", file.accessor(3, positions),
+                                   ",'NORMAL':", file.accessor(3, normals),
+                                   "},'targets':[{'POSITION':", file.accessor(3, moves), "}]}");
+    file.save("sheet.gltf",
+              text(list("meshes", {mesh_of(sheet)}), ",'nodes':[{'mesh':0}],",
+                   list("materials", {paint("1,0,0,1", ",'extensions':{'KHR_materials_unlit':{}}")})));
+    kakan_model_desc desc = Gltf::file_model("sheet.gltf");
+    desc.detail = &simplified;
+    const kakan::Model model(scene.context, desc);
+    kakan::Figure figure(model);
+    const float weight = 1;
+    kakan::check(kakan_figure_set_morph(figure, 0, &weight));
+    scene.target(), scene.recorder.draw(figure);
+    CHECK_EQ(scene.frame().at(8, 11), red);
+    CHECK(scene.stats().detail_triangles < 16);
+}
+
 CASE(null, a_forest_of_100000_trees_costs_by_what_can_be_told_apart) {
     constexpr int trees = 100000, cells = 10;
     constexpr float side = 4000;
@@ -320,7 +351,7 @@ CASE(null, a_forest_of_100000_trees_costs_by_what_can_be_told_apart) {
     const kakan::Mesh mesh(scene.context, shape.desc(&simplified));
     const kakan::Model model = model_of(scene, shape, &simplified);
     const auto cost = [&](kakan_visual forest, const char* name) {
-        for (int frame = 0; frame < 2; frame++)
+        for (int frame = 0; frame < 4; frame++)
             look_over_forest(scene), scene.recorder.draw(forest), scene.frame();
         const kakan_stats stats = scene.stats();
         std::printf("%s: %u instances, %llu triangles of %llu, %u draws, %llu looked at\n", name,
@@ -335,7 +366,7 @@ CASE(null, a_forest_of_100000_trees_costs_by_what_can_be_told_apart) {
         const kakan::Instances forest(scene.context, desc);
         const kakan_stats stats = cost(forest, "set");
         CHECK(stats.instances > trees * 0.99 && stats.detail_triangles < full / 50);
-        CHECK(stats.planned_draws <= 10 && stats.measured_instances < trees / 3);
+        CHECK(stats.planned_draws <= 10 && stats.measured_instances < trees / 20);
         const uint64_t allocations = scene.stats().heap_allocations;
         look_over_forest(scene), scene.recorder.draw(forest), scene.context.submit({scene.recorder}),
             scene.context.render();
@@ -343,20 +374,22 @@ CASE(null, a_forest_of_100000_trees_costs_by_what_can_be_told_apart) {
     }
 
     const std::vector<Matrix> in_cell = planted(trees / cells / cells, side / cells);
-    const kakan_instances_desc instances = set_of(kakan_mesh(mesh), in_cell);
-    const kakan_props props{{}, {}, 0, 0, &instances, 0};
-    kakan::World world(scene.context, world_desc(side / cells, rings({2 * cells})));
-    world.observe({});
-    serve(world, [&](auto& request) {
-        const auto is_wooded = [](int64_t at) { return at >= 0 && at < cells; };
-        auto desc = cell_desc();
-        desc.props = &props, desc.props_stride = sizeof props;
-        desc.props_count = is_wooded(request.cell.column) && is_wooded(request.cell.row);
-        kakan::answer(request, desc);
-    });
-    const kakan_stats of_props = cost(world, "props");
-    CHECK(of_props.instances > trees * 0.99 && of_props.detail_triangles < full / 50);
-    CHECK(of_props.planned_draws < 2 * cells * cells && of_props.measured_instances < trees / 3);
+    for (const kakan_instances_desc& instances :
+         {set_of(kakan_mesh(mesh), in_cell), set_of(kakan_model(model), in_cell)}) {
+        const kakan_props props{{}, {}, 0, 0, &instances, 0};
+        kakan::World world(scene.context, world_desc(side / cells, rings({2 * cells})));
+        world.observe({});
+        serve(world, [&](auto& request) {
+            const auto is_wooded = [](int64_t at) { return at >= 0 && at < cells; };
+            auto desc = cell_desc();
+            desc.props = &props, desc.props_stride = sizeof props;
+            desc.props_count = is_wooded(request.cell.column) && is_wooded(request.cell.row);
+            kakan::answer(request, desc);
+        });
+        const kakan_stats of_props = cost(world, "props");
+        CHECK(of_props.instances > trees * 0.99 && of_props.detail_triangles < full / 50);
+        CHECK(of_props.planned_draws < 2 * cells * cells && of_props.measured_instances < trees / 20);
+    }
 
     // With a least size, a forest four times as large at the same density costs no more.
     const kakan_detail_desc fading = detail_of({}, 4);
@@ -434,7 +467,7 @@ CASE(vulkan, public_models_are_simplified_and_look_the_same) {
         const uint64_t far = triangles(15);
         std::printf("%d %s: %.3f, %u triangles, %d at 15 pixels\n", files, path.c_str(), score, near,
                     int(far));
-        CHECK(score > 0.85);
+        CHECK(score > 0.97);
         all_near += near, all_far += far, files++;
         scene.take_faults();
     }

@@ -32,7 +32,8 @@ kakan_mesh_desc mesh_desc(const std::vector<float>& corners, const std::vector<I
             corners.data(),
             indices.data(),
             &position,
-            "boxes"};
+            "boxes",
+            nullptr};
 }
 
 // The white columns of the top row, as a text such as "#..#".

@@ -63,6 +63,7 @@ struct Arm {
                 "arm",
                 0,
                 0,
+                nullptr,
                 nullptr};
     }
 };

@@ -47,7 +47,7 @@ CASE(null, a_gigabyte_too_much_is_refused_before_it_is_copied) {
     const auto mesh = [&](uint32_t vertices, uint32_t indices) {
         kakan::Mesh(scene.context,
                     {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, vertices, 8, indices,
-                     KAKAN_INDEX_UINT16, 1, sizeof position, zeros(), zeros(), &position, nullptr});
+                     KAKAN_INDEX_UINT16, 1, sizeof position, zeros(), zeros(), &position, nullptr, nullptr});
     };
     const auto transient = [&](uint32_t vertices, uint32_t indices) {
         scene.recorder.transient({sizeof(kakan_transient_desc), KAKAN_INDEX_UINT16, scene.quad, vertices, 8,

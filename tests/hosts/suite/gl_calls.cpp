@@ -30,7 +30,7 @@ struct PlainContext {
                                               {"a_texcoord", KAKAN_ATTRIBUTE_FLOAT2, 0}};
         triangle = {context,
                     {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, 3, 8, 0, 0, 2,
-                     sizeof(kakan_attribute), corners, nullptr, attributes, nullptr}};
+                     sizeof(kakan_attribute), corners, nullptr, attributes, nullptr, nullptr}};
     }
 
     // With `is_varied`, it touches all the state that a frame can.

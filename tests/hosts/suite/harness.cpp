@@ -164,7 +164,7 @@ kakan::Mesh Scene::make_quad() {
                                           {"a_texcoord", KAKAN_ATTRIBUTE_FLOAT2, 0}};
     return {context,
             {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, 4, 8, 6, KAKAN_INDEX_UINT16, 2,
-             sizeof(kakan_attribute), corners, indices, attributes, "quad"}};
+             sizeof(kakan_attribute), corners, indices, attributes, "quad", nullptr}};
 }
 
 kakan::Texture Scene::make_target(int w, int h, uint32_t format, uint32_t samples) {

@@ -106,7 +106,7 @@ void answer_plain(const kakan_cell_request& request) {
 }
 
 kakan::World make_plain(Scene& scene, uint32_t far_levels, int64_t wrap = 0) {
-    const kakan_residency residency = rings({5});
+    const kakan_residency residency = rings({6});
     kakan_world_desc desc = world_desc(10, residency, wrap, wrap);
     desc.far_levels = far_levels;
     return {scene.context, desc};
@@ -121,7 +121,7 @@ CASE(draws, a_corner_of_a_sphere_has_no_crack_and_no_seam_in_the_light) {
     // A steady slope shows a seam best: the light then changes only as the sphere turns away.
     const Loader load =
         ground_by([](const Direction& up) { return 18 * (up[0] - up[2]) + 9 * (up[1] - up[0]); }, 17);
-    const Course above = world.from_geographic({corner_latitude, corner_longitude, 14, 10});
+    const Course above = world.from_geographic({corner_latitude, corner_longitude, 11, 10});
     const Picture picture = picture_along(scene, world, above, load, 1.57f);
     scene.context.surface().save_png("corner.png");
     CHECK_EQ(picture.count(magenta), 0);
@@ -131,7 +131,7 @@ CASE(draws, a_corner_of_a_sphere_has_no_crack_and_no_seam_in_the_light) {
 
 CASE(own, the_horizon_of_a_sphere_lies_as_low_as_its_radius_says) {
     Scene scene(64, 200);
-    kakan::World world = make_sphere(scene, 65536, 150, 7, 14);
+    kakan::World world = make_sphere(scene, 65536, 150, 8, 14);
     const double radius = 65536 * 150 * 2 / M_PI;
     for (const double height : {3e3, 3e5}) {
         const Course course = world.from_geographic({corner_latitude - 1, corner_longitude, height, 0});
@@ -380,7 +380,7 @@ CASE(draws, far_cells_reach_the_horizon_with_no_hole) {
     view(scene, world, eye, 0.8f, 0.55f);
     const Picture picture = scene.frame();
     scene.context.surface().save_png("far.png");
-    // The top row looks some 350 units out, which is seven times as far as the rings.
+    // The top row looks some 350 units out, which is six times as far as the rings.
     CHECK_EQ(picture.count(magenta), 0);
 }
 
@@ -397,11 +397,6 @@ CASE(own, nothing_pops_where_far_cells_give_way) {
         const auto [x, y, z] = world.to_local(camera);
         view(scene, world, {{}, x, y, z}, 0, 1.57f);
         const Picture picture = scene.frame();
-        if (std::getenv("DUMP") && step > 0 && count_changes(picture, last, 24)) {
-            printf("%d:%d ", step, count_changes(picture, last, 24));
-            image_of(picture).write(text(step, "b.png").c_str());
-            image_of(last).write(text(step, "a.png").c_str());
-        } // TEMP
         if (step > 0) most = std::max(most, count_changes(picture, last, 24));
         last = picture;
         if (step == 0) first = picture;
@@ -420,10 +415,10 @@ CASE(null, far_cells_cost_by_the_logarithm_of_the_distance) {
             CHECK(request.cell.column % request.span == 0 && request.cell.row % request.span == 0);
             by_span[request.span]++, answer_plain(request);
         });
-        CHECK(by_span.size() == levels + 1 && by_span[1u << levels] >= 121);
+        CHECK(by_span.size() == levels + 1 && by_span[1u << levels] >= 169);
         const kakan_world_progress progress = world.progress();
-        CHECK(progress.wanted == 121 * (levels + 1) && progress.ready == progress.wanted);
-        CHECK(progress.resident_cells <= 144 * (levels + 1));
+        CHECK(progress.wanted == 169 * (levels + 1) && progress.ready == progress.wanted);
+        CHECK(progress.resident_cells <= 196 * (levels + 1));
         world.reload({5, -5});
         CHECK_EQ(serve(world, answer_plain), int(levels) + 1);
         world.remove_observer(0);
@@ -454,7 +449,7 @@ CASE(own, a_far_cell_stands_in_until_its_children_come_and_a_folder_can_hold_it)
 
 CASE(own, a_sphere_with_far_cells_and_two_observers_comes_back_from_a_snapshot) {
     Scene scene(64, 64, KAKAN_CONTEXT_RETAIN);
-    kakan::World world = make_sphere(scene, 16, 10, 7, 2);
+    kakan::World world = make_sphere(scene, 16, 10, 8, 2);
     const Loader load = ground_by(hills, 5);
     const Course course = world.from_geographic({corner_latitude, corner_longitude - 9, 25, 80});
     const Picture expected = picture_along(scene, world, course, load, 0.6f);
@@ -468,13 +463,13 @@ CASE(own, a_sphere_with_far_cells_and_two_observers_comes_back_from_a_snapshot) 
 
 CASE(null, a_wrong_sphere_or_place_is_refused_by_name) {
     Scene scene(1, 1);
-    CHECK_THROWS(make_sphere(scene, 12, 1, 7, 3), KAKAN_ERROR_INVALID_VALUE, "a multiple of 8");
-    CHECK_THROWS(make_sphere(scene, 16, 1, 6, 3), KAKAN_ERROR_INVALID_VALUE, "a radius of at least 7");
+    CHECK_THROWS(make_sphere(scene, 12, 1, 8, 3), KAKAN_ERROR_INVALID_VALUE, "a multiple of 8");
+    CHECK_THROWS(make_sphere(scene, 16, 1, 7, 3), KAKAN_ERROR_INVALID_VALUE, "a radius of at least 8");
     check_exact(scene, {{1 << 22, "sphere_cells is 4194305",
                          [&](uint32_t cells) { make_sphere(scene, cells, 1, 1); }},
                         {22, "far_levels is over", [&](uint32_t levels) { make_plain(scene, levels); }}});
     kakan::World round = make_sphere(scene, 2, 1, 1), flat = make_plain(scene, 1);
-    CHECK_THROWS(flat.set_residency(rings({4})), KAKAN_ERROR_INVALID_VALUE, "a radius of at least 5");
+    CHECK_THROWS(flat.set_residency(rings({5})), KAKAN_ERROR_INVALID_VALUE, "a radius of at least 6");
     CHECK_THROWS(round.observe({{12, 0}, 0, 0, 0}), KAKAN_ERROR_OUT_OF_RANGE, "has no cell 12,0");
     CHECK_THROWS(round.from_geographic({91, 0, 0, 0}), KAKAN_ERROR_OUT_OF_RANGE, "latitude");
     CHECK_THROWS(flat.to_geographic({}), KAKAN_ERROR_INVALID_VALUE, "flat");

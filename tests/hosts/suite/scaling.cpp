@@ -134,7 +134,7 @@ CASE(draws, a_fragments_place_and_a_points_size_are_in_pixels_of_the_full_size) 
     const float middle[] = {0, 0};
     const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
     const kakan::Mesh point(scene.context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_POINTS, 1, 8, 0, 0, 1,
-                                            sizeof position, middle, nullptr, &position, nullptr});
+                                            sizeof position, middle, nullptr, &position, nullptr, nullptr});
     Picture expected = Picture(4, 4, black).fill(2, 0, 2, 1, red).fill(0, 1, 2, 3, green);
     expected.fill(2, 1, 2, 3, yellow).fill(1, 1, 2, 2, blue);
     for (const float scale : {1.0f, 0.5f}) {

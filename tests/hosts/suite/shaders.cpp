@@ -90,7 +90,7 @@ CASE(draws, fragment_coordinates_derivatives_and_facing_agree_everywhere) {
     const float middle[] = {0.5f, 0.5f};
     const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
     const kakan::Mesh point(scene.context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_POINTS, 1, 8, 0, 0, 1,
-                                            sizeof position, middle, nullptr, &position, nullptr});
+                                            sizeof position, middle, nullptr, &position, nullptr, nullptr});
     const auto texture = scene.make_target(4, 4);
     const kakan::Texture bottom_up(
         scene.context, {sizeof(kakan_texture_desc), 4, 4, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP,
@@ -221,7 +221,7 @@ CASE(draws, components_select_the_built_in_shaders_variant) {
                                           {"a_normal", KAKAN_ATTRIBUTE_SNORM16X4, 12}};
     const kakan::Mesh mesh(
         scene.context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLE_STRIP, 4, sizeof(Vertex), 0, 0, 4,
-                        sizeof(kakan_attribute), vertices, nullptr, attributes, nullptr});
+                        sizeof(kakan_attribute), vertices, nullptr, attributes, nullptr, nullptr});
     const auto texture = scene.make_texture(Picture(1, 1, magenta));
     scene.target(black);
     scene.recorder.set_texture(scene.u_texture, texture);
@@ -278,7 +278,7 @@ CASE(draws, every_attribute_format_and_wide_indices_are_read) {
         const kakan::Mesh mesh(
             scene.context,
             {sizeof(kakan_mesh_desc), 0, uint32_t(vertices.size()), sizeof(Vertex), 3, KAKAN_INDEX_UINT32, 2,
-             sizeof(kakan_attribute), vertices.data(), indices, attributes, nullptr});
+             sizeof(kakan_attribute), vertices.data(), indices, attributes, nullptr, nullptr});
         scene.target(red);
         scene.recorder.set_shader(shader);
         scene.rect(mesh, 0, 0, 1, 1, white);

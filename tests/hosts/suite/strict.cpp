@@ -40,7 +40,7 @@ CASE(strict, a_mesh_that_the_devices_indices_cannot_reach_is_dropped_by_name) {
         const uint32_t indices[] = {0, 1, count - 1};
         const kakan::Mesh mesh(scene.context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, count, 4, 3,
                                                KAKAN_INDEX_UINT32, 1, sizeof position, vertices.data(),
-                                               indices, &position, "vast"});
+                                               indices, &position, "vast", nullptr});
         scene.target(), scene.recorder.draw(mesh), scene.frame();
         return scene.stats().dropped_jobs;
     };

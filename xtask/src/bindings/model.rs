@@ -11,6 +11,7 @@ const ABI: &[&str] = &[
     "status",
     "handles",
     "context",
+    "detail",
     "resources",
     "textures",
     "buffers",

@@ -180,17 +180,9 @@ impl Heights {
         self.vertex_of_every(1, at)
     }
 
-    /// The ground at a sample, as it would be if only every other sample were there.
-    pub fn coarse_vertex(&self, [x, z]: [u32; 2]) -> Vertex {
-        let [across, down] = self.steps_to_coarse([x, z]);
-        // The quads are cut from north-east to south-west.
-        let ends = [[x + across, z - down], [x - across, z + down]];
-        Vertex::mix(ends.into_iter().map(|end| (self.vertex_of_every(2, end), 0.5)))
-    }
-
-    /// For each axis, 1 if the sample lies between two that [`Heights::coarse_vertex`] keeps, and else 0.
-    pub fn steps_to_coarse(&self, at: [u32; 2]) -> [u32; 2] {
-        [0, 1].map(|axis| if at[axis] < self.quads()[axis] { at[axis] % 2 } else { 0 })
+    /// With the slopes that it would have if only every other sample were there.
+    pub fn coarse_vertex(&self, at: [u32; 2]) -> Vertex {
+        self.vertex_of_every(2, at)
     }
 
     /// The slopes are those to the samples that lie `stride` away.

@@ -5,8 +5,6 @@
 //! and weights there; a corner is the mean of all that meet there. Every cell works those out alike, so there
 //! is no crack and no seam, even where the cells disagree, as compressed heights do.
 
-use rustc_hash::FxHashMap;
-
 use super::{Heights, TerrainMesh, Vertex};
 
 /// A cell's samples, along the axes of the cell whose rim is built.
@@ -106,22 +104,4 @@ pub fn rim<S: Samples>(own: S, around: impl Fn([i64; 2]) -> Option<S>) -> Terrai
         }
     }
     mesh
-}
-
-/// Cuts a rim's quads as the inner ones are cut, if all its borders have the cell's own samples. Then each triangle
-/// lies within one of the far cell that has every other sample, and can morph into just that shape.
-pub fn cut_evenly(rim: &mut TerrainMesh, [columns, rows]: [u32; 2]) {
-    let sample = |vertex: &Vertex| {
-        [vertex.position.x * columns as f32, vertex.position.z * rows as f32]
-            .map(|at| at.round() as u32)
-    };
-    let indices: FxHashMap<[u32; 2], u32> = rim.vertices.iter().map(sample).zip(0..).collect();
-    let across = (0..columns).flat_map(|x| [[x, 0], [x, rows - 1]]);
-    let down = (1..rows - 1).flat_map(|z| [[0, z], [columns - 1, z]]);
-    let corners = across.chain(down).flat_map(|[x, z]| {
-        [[x, z], [x, z + 1], [x + 1, z], [x + 1, z], [x, z + 1], [x + 1, z + 1]]
-    });
-    if let Some(even) = corners.map(|corner| indices.get(&corner).copied()).collect() {
-        rim.indices = even;
-    }
 }
