@@ -113,8 +113,18 @@ impl Detail {
     }
 }
 
+/// What the simplifier cannot tell from a vertex itself.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(not(feature = "simplify"), allow(dead_code))]
+pub struct VertexHint {
+    /// How it moves when the mesh is deformed, as a share of the mesh's diameter.
+    pub motion: glam::Vec3,
+    /// Whether another mesh meets this one there, so that moving it would open a crack.
+    pub is_joined: bool,
+}
+
 #[cfg(not(feature = "simplify"))]
-pub fn simplify(_: &MeshData, _: &[glam::Vec3], _: f32, _: f32) -> Result<Detail> {
+pub fn simplify(_: &MeshData, _: &[VertexHint], _: f32, _: f32) -> Result<Detail> {
     Err(crate::error::error!(Unsupported, "the simplifier is not built in"))
 }
 

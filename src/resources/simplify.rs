@@ -6,12 +6,12 @@
 
 use glam::{Vec3, Vec3A};
 use optimesh::simplifier::{
-    Attributes, SIMPLIFY_ERROR_ABSOLUTE, SIMPLIFY_PERMISSIVE, SIMPLIFY_VERTEX_PROTECT,
-    SimplifyTarget, VertexData, simplify_sloppy, simplify_with_attributes,
+    Attributes, SIMPLIFY_ERROR_ABSOLUTE, SIMPLIFY_PERMISSIVE, SIMPLIFY_VERTEX_LOCK,
+    SIMPLIFY_VERTEX_PROTECT, SimplifyTarget, VertexData, simplify_sloppy, simplify_with_attributes,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Detail, MeshData};
+use super::{Detail, MeshData, VertexHint};
 use crate::{
     error::{Result, catch_decoder_panic, ensure},
     os::heap::Room,
@@ -22,6 +22,8 @@ const MAX_TRIANGLES: u32 = 1 << 22;
 const FINENESSES: [f32; 10] = [1024.0, 512.0, 256.0, 128.0, 64.0, 32.0, 16.0, 8.0, 4.0, 2.0];
 /// From here on a texture's seams no longer show, and the grid is used wherever it does much better.
 const GRID_FINENESS: f32 = 32.0;
+/// Below this a crack between two meshes hardly shows, and their border is simplified too.
+const JOINED_FINENESS: f32 = 32.0;
 /// A form has at most this share of the triangles of the one before.
 const MOST_TRIANGLES: f32 = 0.7;
 /// A form has at least this share of the mesh's area, or a forest would thin out with distance.
@@ -43,7 +45,7 @@ struct Welded {
     attributes: Vec<[Vec3; 4]>,
     /// For each, the next that has its position, in a ring.
     twins: Vec<u32>,
-    /// Protects those on a seam of the texture.
+    /// Protects those on a seam of the texture, and locks those that another mesh meets.
     locks: Vec<u8>,
     indices: Vec<u32>,
     /// Negative if the triangles are clockwise from where their normals point.
@@ -51,7 +53,7 @@ struct Welded {
 }
 
 impl Welded {
-    fn new(mesh: &MeshData, motion: &[Vec3]) -> Self {
+    fn new(mesh: &MeshData, hints: &[VertexHint]) -> Self {
         let stride = mesh.layout.stride as usize;
         let attributes =
             ["a_position", "a_normal", "a_color", "a_texcoord"].map(|name| mesh.layout.find(name));
@@ -67,8 +69,9 @@ impl Welded {
                 });
                 welded.sources.push(source);
                 welded.positions.push((position + 0.0).into());
-                let moved = motion.get(source as usize).filter(|moved| moved.is_finite());
-                let moved = moved.copied().unwrap_or_default();
+                let hint = hints.get(source as usize).copied().unwrap_or_default();
+                let moved = if hint.motion.is_finite() { hint.motion } else { Vec3::ZERO };
+                welded.locks.push(if hint.is_joined { SIMPLIFY_VERTEX_LOCK } else { 0 });
                 welded.attributes.push([normal.normalize_or_zero(), color, texcoord, moved]);
                 welded.sources.len() as u32 - 1
             });
@@ -84,8 +87,9 @@ impl Welded {
             welded.twins.push(index as u32);
             welded.twins.swap(*first, index);
         }
-        let lock = |position| if seams[&key(position)].1 { SIMPLIFY_VERTEX_PROTECT } else { 0 };
-        welded.locks = welded.positions.iter().map(lock).collect();
+        for (lock, position) in welded.locks.iter_mut().zip(&welded.positions) {
+            *lock |= if seams[&key(position)].1 { SIMPLIFY_VERTEX_PROTECT } else { 0 };
+        }
         let agreement = welded.indices.as_chunks::<3>().0.iter().map(|corners| {
             let [a, b, c] = corners.map(|index| Vec3::from(welded.positions[index as usize]));
             (b - a).cross(c - a).normalize_or_zero().dot(welded.attributes[corners[0] as usize][0])
@@ -152,7 +156,8 @@ impl Welded {
     /// `cell` is a share of the greatest extent.
     fn merge_in_grid(&self, cell: f32) -> Vec<u32> {
         let mut left = vec![0; self.indices.len()];
-        let (count, _) = simplify_sloppy(&mut left, &self.indices, &self.vertices(), None, 0, cell);
+        let (count, _) =
+            simplify_sloppy(&mut left, &self.indices, &self.vertices(), Some(&self.locks), 0, cell);
         left.truncate(count);
         left.as_chunks_mut().0.iter_mut().for_each(|corners| self.choose_normals(corners));
         left
@@ -172,9 +177,8 @@ impl Welded {
         }
     }
 
-    fn add_forms(&self, extent: f32, tolerance: f32, detail: &mut Detail) -> Result<()> {
+    fn add_forms(&mut self, extent: f32, tolerance: f32, detail: &mut Detail) -> Result<()> {
         let least_area = LEAST_AREA * self.area(&self.indices);
-        let covers = |indices: &[u32]| !indices.is_empty() && self.area(indices) >= least_area;
         // Each collapse goes on from the one before, which is much quicker, so their errors add up.
         let mut collapsed = self.indices.clone();
         let mut error = 0.0;
@@ -184,6 +188,10 @@ impl Welded {
             if size <= detail.least_size {
                 break;
             }
+            if fineness < JOINED_FINENESS {
+                self.locks.iter_mut().for_each(|lock| *lock &= !SIMPLIFY_VERTEX_LOCK);
+            }
+            let covers = |indices: &[u32]| !indices.is_empty() && self.area(indices) >= least_area;
             let most = (last_count as f32 * MOST_TRIANGLES) as usize;
             // With no floor, the last steps would go from too many triangles straight to none.
             let floor = if fineness < GRID_FINENESS { collapsed.len() / 12 * 3 } else { 0 };
@@ -214,10 +222,10 @@ impl Welded {
 }
 
 /// The mesh is a checked list of triangles. Its forms are off by about `tolerance` pixels where they are drawn.
-/// `motion` may say how each vertex moves when the mesh is deformed, as a share of its diameter.
+/// `hints` is empty, or has one for each vertex.
 pub fn simplify(
     mesh: &MeshData,
-    motion: &[Vec3],
+    hints: &[VertexHint],
     tolerance: f32,
     least_size: f32,
 ) -> Result<Detail> {
@@ -235,7 +243,7 @@ pub fn simplify(
         vertices.saturating_mul(VERTEX_BYTES).saturating_add(indices as usize * INDEX_BYTES);
     drop(Room::for_bytes(bytes)?);
     catch_decoder_panic(|| {
-        let mut welded = Welded::new(mesh, motion);
+        let mut welded = Welded::new(mesh, hints);
         match welded.normalize() {
             Some(extent) => welded.add_forms(extent, tolerance, &mut detail),
             None => Ok(()),

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     animation::{Pose, Rig, check_finite},
-    asset::{Asset, INFLUENCES, MorphTarget, Node},
+    asset::{Asset, INFLUENCES, MorphTarget, Node, Primitive},
     posing::{ATTRIBUTES, mesh_of},
 };
 use crate::{
     abi::MAX_DETAIL_LEVELS,
     error::{Result, ensure},
     fallible::zeroed,
-    resources::{CenteredBox, Detail, EMPTY_BOUNDS, MeshData, simplify},
+    resources::{CenteredBox, Detail, EMPTY_BOUNDS, MeshData, VertexHint, simplify},
 };
 
 /// Unless the file or the host says otherwise, the second level starts below this size, and each further one at
@@ -188,17 +188,17 @@ fn settle_groups(rig: &Rig, asset: &mut Asset) -> Result<()> {
 
 /// For each vertex, where a made-up pose moves it, as a share of the mesh's diameter. Without that, a straight limb
 /// would lose the vertices at which it bends.
-fn motion_of(mesh: &MeshData, targets: &[MorphTarget]) -> Result<Vec<Vec3>> {
+fn motion_of(mesh: &MeshData, targets: &[MorphTarget]) -> Result<Vec<VertexHint>> {
     // The golden angle keeps joints with neighbouring numbers far apart.
     let direction =
         |joint: f32| Vec3::new((2.4 * joint).cos(), (2.4 * joint).sin(), (0.9 * joint).cos());
-    let mut motion: Vec<Vec3> = zeroed(mesh.vertex_count().into())?;
+    let mut hints: Vec<VertexHint> = zeroed(mesh.vertex_count().into())?;
     if let [Some(joints), Some(weights)] = INFLUENCES[0].map(|name| mesh.layout.find(name)) {
         let vertices = mesh.vertices.chunks_exact(mesh.layout.stride as usize);
-        for (moved, vertex) in motion.iter_mut().zip(vertices) {
+        for (hint, vertex) in hints.iter_mut().zip(vertices) {
             let [joints, weights]: [[f32; 4]; 2] = [joints, weights]
                 .map(|each| bytemuck::pod_read_unaligned(&vertex[each.offset as usize..][..16]));
-            *moved = (0..4).map(|at| direction(joints[at]) * weights[at] * JOINT_MOTION).sum();
+            hint.motion = (0..4).map(|at| direction(joints[at]) * weights[at] * JOINT_MOTION).sum();
         }
     }
     let [low, high] = mesh.shape().bounds;
@@ -206,10 +206,37 @@ fn motion_of(mesh: &MeshData, targets: &[MorphTarget]) -> Result<Vec<Vec3>> {
         // Each is turned another way, so that opposite targets do not cancel.
         let turn = Quat::from_axis_angle(direction(index as f32).normalize(), index as f32);
         for each in &target.displacements {
-            motion[each.vertex as usize] += turn * Vec3::from(each.position) / low.distance(high);
+            hints[each.vertex as usize].motion +=
+                turn * Vec3::from(each.position) / low.distance(high);
         }
     }
-    Ok(motion)
+    Ok(hints)
+}
+
+/// The bits of each vertex's position.
+fn positions_of(primitive: &Primitive) -> impl Iterator<Item = [u32; 3]> {
+    let vertices = primitive.mesh.vertices.chunks_exact(4 * primitive.stride());
+    vertices.map(|vertex| bytemuck::pod_read_unaligned(&vertex[..12]))
+}
+
+/// Simplifies the primitives of one mesh, and keeps them joined where they meet.
+fn simplify_together(primitives: &mut [Primitive], tolerance: f32) -> Result<()> {
+    // For each position, the one primitive that has it, or `None` if several do.
+    let mut owners = FxHashMap::default();
+    for (index, primitive) in primitives.iter().enumerate().filter(|_| primitives.len() > 1) {
+        owners.try_reserve(primitive.mesh.vertex_count() as usize)?;
+        for position in positions_of(primitive) {
+            owners.entry(position).or_insert(Some(index)).take_if(|owner| *owner != index);
+        }
+    }
+    for primitive in primitives.iter_mut().filter(|primitive| primitive.has_area()) {
+        let mut hints = motion_of(&primitive.mesh, &primitive.targets)?;
+        for (hint, position) in hints.iter_mut().zip(positions_of(primitive)) {
+            hint.is_joined = owners.get(&position) == Some(&None);
+        }
+        primitive.mesh.detail = Some(Arc::new(simplify(&primitive.mesh, &hints, tolerance, 0.0)?));
+    }
+    Ok(())
 }
 
 impl DetailOrder {
@@ -230,18 +257,15 @@ impl DetailOrder {
 
     /// Simplifies all that is drawn anywhere without a level from the file.
     fn simplify(&self, rig: &Rig, asset: &mut Asset) -> Result<()> {
+        let mut is_wanted = vec![false; asset.meshes.len()];
         for (index, node) in (0..).zip(&asset.nodes) {
-            if asset.detail.membership(index).is_some() {
-                continue;
+            if let (Some(mesh), None) = (node.mesh, asset.detail.membership(index)) {
+                is_wanted[mesh as usize] |= node.is_shown;
             }
-            for primitive in asset.primitives_of(node) {
-                let primitive = &mut asset.primitives[primitive as usize];
-                if primitive.has_area() && primitive.mesh.detail.is_none() {
-                    let motion = motion_of(&primitive.mesh, &primitive.targets)?;
-                    let detail = simplify(&primitive.mesh, &motion, self.tolerance, 0.0)?;
-                    primitive.mesh.detail = Some(Arc::new(detail));
-                }
-            }
+        }
+        for (mesh, _) in asset.meshes.iter().zip(is_wanted).filter(|each| each.1) {
+            let primitives = &mut asset.primitives[mesh.start as usize..mesh.end as usize];
+            simplify_together(primitives, self.tolerance)?;
         }
         let body = rig.body();
         if !body.indices.is_empty() {
