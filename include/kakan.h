@@ -252,7 +252,8 @@
 #define KAKAN_EVENT_CELL_FAILED 13
 
 // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
-// by taking away `shift` times the cell size.
+// by turning them by `rotation`, and then adding `offset`; directions only turn. On a plane, that takes away
+// `shift` times the cell size. On a sphere, `shift` is zero.
 #define KAKAN_EVENT_ORIGIN_SHIFTED 14
 
 // The last deferred job with the ticket `number` has run.
@@ -260,6 +261,13 @@
 
 // The blue screen has come up.
 #define KAKAN_EVENT_BLUE_SCREEN 16
+
+// The file of `cell` in the save folder of the world `visual` is damaged, or is of a newer format. The cell
+// is loaded without its edits, and the file is never overwritten. The message names it.
+#define KAKAN_EVENT_SAVE_DAMAGED 17
+
+// The edits of `cell` could not be written. They stay in memory, and its file is as it was.
+#define KAKAN_EVENT_SAVE_FAILED 18
 
 // The most levels that can be given, beside the finest.
 #define KAKAN_MAX_DETAIL_LEVELS 12
@@ -1171,6 +1179,28 @@
 // It waits to be tried again.
 #define KAKAN_CELL_FAILED 5
 
+#define KAKAN_RAY_SKIP_TERRAIN 1
+
+#define KAKAN_RAY_SKIP_TILES 2
+
+#define KAKAN_RAY_SKIP_VOXELS 4
+
+#define KAKAN_RAY_SKIP_PROPS 8
+
+// Pass through the backs of all triangles, and not only of those that a model's material culls.
+#define KAKAN_RAY_SKIP_BACK_FACES 16
+
+#define KAKAN_HIT_TERRAIN 0
+
+#define KAKAN_HIT_TILE 1
+
+#define KAKAN_HIT_VOXEL 2
+
+#define KAKAN_HIT_PROP 3
+
+// The greater depth is the nearer. Only a parallel projection needs this flag.
+#define KAKAN_PIXEL_REVERSED_DEPTH 1
+
 // It has no effect: kakan measures each frame without tearing.
 #define KAKAN_PACING_ALLOW_TEARING 1
 
@@ -1542,6 +1572,9 @@ typedef struct kakan_event {
   kakan_status status;
   // UTF-8, cut short if need be.
   char message[2044];
+  // For `KAKAN_EVENT_ORIGIN_SHIFTED`: a quaternion as X, Y, Z and W, and an offset.
+  float rotation[4];
+  double offset[3];
 } kakan_event;
 
 // Receives an event, which is valid only during the call. It must not throw.
@@ -2306,6 +2339,10 @@ typedef struct kakan_cell_request {
   uint64_t ticket;
   // On an axis that wraps, it counts from 0.
   struct kakan_cell cell;
+  // 1, or for a far cell how many columns and rows it has from `cell` on. Only its terrain counts.
+  uint32_t span;
+  // Always 0.
+  uint32_t padding;
 } kakan_cell_request;
 
 // Loads a cell, and calls `kakan_cell_answer` before it returns. It must not throw.
@@ -2346,10 +2383,15 @@ typedef struct kakan_world_desc {
   const struct kakan_loader_desc *loader;
   // Names the world in messages. May be null.
   const char *debug_label;
+  // 0 for a plane. Otherwise the world is a sphere of six faces, each with so many columns and rows: see docs/planets.md.
+  uint32_t sphere_cells;
+  // How many levels of far cells carry the terrain on beyond the rings, each twice as far as the one before.
+  uint32_t far_levels;
 } kakan_world_desc;
 
 // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
-// with cell 0, 0 it is a position in the whole world.
+// with cell 0, 0 it is a position in the whole world. On a sphere, X and Z go along the cell's curved lines and Y is
+// the height: see docs/planets.md.
 typedef struct kakan_place {
   struct kakan_cell cell;
   double x;
@@ -2463,6 +2505,13 @@ typedef struct kakan_cell_info {
   // the edits, and gives them to the map and the voxels that the cell has later.
   struct kakan_tilemap tiles;
   struct kakan_voxels voxels;
+  // How many samples its terrain has along X and along Z, at this level of detail.
+  uint32_t sample_columns;
+  uint32_t sample_rows;
+  // The `props_count` that it was answered with.
+  uint32_t prop_groups;
+  // Is 0.
+  uint32_t padding;
 } kakan_cell_info;
 
 typedef struct kakan_pacing_desc {
@@ -3441,6 +3490,102 @@ typedef struct kakan_buffer_desc {
   size_t padding;
 } kakan_buffer_desc;
 
+// One prop of a cell.
+typedef struct kakan_prop_info {
+  uint32_t struct_size;
+  // How many values of four floats it has. The rest of `values` is 0.
+  uint32_t value_count;
+  // From the cell's corner.
+  float transform[16];
+  float values[16];
+} kakan_prop_info;
+
+// The moment at which a query's sphere first touches an object's.
+typedef struct kakan_timeline_contact {
+  uint64_t id;
+  // The first tick at or after the moment: the one to wake at.
+  int64_t tick;
+  // The moment itself, which may lie between ticks.
+  double time;
+  // How much of its `travel` the query's sphere has covered by then, from 0 to 1.
+  double share;
+} kakan_timeline_contact;
+
+// A place on a sphere, and a way to go from there. The angles are in degrees.
+typedef struct kakan_geographic {
+  // From -90 at the south pole to 90.
+  double latitude;
+  // Eastward. kakan gives it from -180 to 180.
+  double longitude;
+  double height;
+  // Clockwise from north. kakan gives it from -180 to 180.
+  double heading;
+} kakan_geographic;
+
+// A point of a picture, and how the picture was drawn.
+typedef struct kakan_pixel_desc {
+  uint32_t struct_size;
+  // `KAKAN_PIXEL_` flags.
+  uint32_t flags;
+  // From the target's top left corner. The middle of the first pixel is at 0.5, 0.5.
+  float x;
+  float y;
+  // The state's viewport, or else the whole target.
+  struct kakan_rect viewport;
+  // The world that the ray is for, or zero for a tile map or voxels by themselves.
+  struct kakan_world world;
+  // The observer whose origin the world's job had.
+  uint32_t observer;
+  // Must be 0.
+  uint32_t padding;
+  // The camera's two matrices. Null is the identity.
+  const float *view;
+  const float *projection;
+  // The state's matrix times the job's transform. Null is the identity.
+  const float *transform;
+  // Must be 0.
+  size_t more_padding;
+} kakan_pixel_desc;
+
+typedef struct kakan_ray {
+  uint32_t struct_size;
+  // `KAKAN_RAY_` flags.
+  uint32_t flags;
+  struct kakan_place start;
+  // Of any length but 0.
+  float direction[3];
+  // How far it goes. With 0 it has no end.
+  float max_distance;
+} kakan_ray;
+
+// The first thing that a ray meets. The fields that are about other things are zero.
+typedef struct kakan_hit {
+  uint32_t struct_size;
+  // A `KAKAN_HIT_` value.
+  uint32_t what;
+  // From the ray's start.
+  double distance;
+  // In a world, it is rebased.
+  struct kakan_place place;
+  // The cell that holds the thing. A prop may reach out of it.
+  struct kakan_cell cell;
+  // The tile map, the voxels, or the prop's mesh or model.
+  struct kakan_visual visual;
+  // A unit vector, on the side that the ray comes from.
+  float normal[3];
+  // The kind of the tile or the voxel.
+  uint32_t kind;
+  // The voxel's coordinates. A tile's column is `x`, and its row is `z`.
+  int32_t x;
+  int32_t y;
+  int32_t z;
+  // The prop's index in its cell's `props`, and its index among those instances.
+  uint32_t props_index;
+  uint32_t instance_index;
+  // The index in the mesh's triangles, or in those of `kakan_model_get_triangles`.
+  uint32_t triangle_index;
+} kakan_hit;
+
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -4042,6 +4187,98 @@ typedef struct kakan_api {
                                   struct kakan_uniform uniform,
                                   struct kakan_texture texture,
                                   uint32_t mip);
+  kakan_status (*cell_read_heights)(struct kakan_world world,
+                                    const struct kakan_cell *cell,
+                                    const struct kakan_rect *area,
+                                    float *heights,
+                                    size_t count);
+  kakan_status (*cell_write_heights)(struct kakan_world world,
+                                     const struct kakan_cell *cell,
+                                     const struct kakan_rect *area,
+                                     const float *heights,
+                                     size_t count);
+  kakan_status (*cell_read_splat)(struct kakan_world world,
+                                  const struct kakan_cell *cell,
+                                  const struct kakan_rect *area,
+                                  uint32_t *weights,
+                                  size_t count);
+  kakan_status (*cell_write_splat)(struct kakan_world world,
+                                   const struct kakan_cell *cell,
+                                   const struct kakan_rect *area,
+                                   const uint32_t *weights,
+                                   size_t count);
+  kakan_status (*cell_count_props)(struct kakan_world world,
+                                   const struct kakan_cell *cell,
+                                   uint32_t group,
+                                   uint32_t *count);
+  kakan_status (*cell_get_prop)(struct kakan_world world,
+                                const struct kakan_cell *cell,
+                                uint32_t group,
+                                uint32_t index,
+                                struct kakan_prop_info *prop);
+  kakan_status (*cell_write_props)(struct kakan_world world,
+                                   const struct kakan_cell *cell,
+                                   uint32_t group,
+                                   uint32_t first,
+                                   const struct kakan_instances_desc *desc);
+  kakan_status (*cell_remove_props)(struct kakan_world world,
+                                    const struct kakan_cell *cell,
+                                    uint32_t group,
+                                    uint32_t first,
+                                    uint32_t count);
+  kakan_status (*world_set_save_folder)(struct kakan_world world, const char *folder);
+  kakan_status (*world_save)(struct kakan_world world, uint32_t timeout_ms);
+  kakan_status (*timeline_find_contacts)(struct kakan_timeline timeline,
+                                         uint32_t layer,
+                                         const struct kakan_timeline_query_desc *query,
+                                         struct kakan_timeline_contact *contacts,
+                                         uint32_t capacity,
+                                         uint32_t stride,
+                                         uint32_t *count);
+  kakan_status (*world_travel)(struct kakan_world world,
+                               struct kakan_place *place,
+                               double *direction,
+                               double distance);
+  kakan_status (*world_get_pose)(struct kakan_world world,
+                                 uint32_t observer,
+                                 const struct kakan_place *place,
+                                 const double *direction,
+                                 float *matrix);
+  kakan_status (*world_to_geographic)(struct kakan_world world,
+                                      const struct kakan_place *place,
+                                      const double *direction,
+                                      struct kakan_geographic *geographic);
+  kakan_status (*world_from_geographic)(struct kakan_world world,
+                                        const struct kakan_geographic *geographic,
+                                        struct kakan_place *place,
+                                        double *direction);
+  kakan_status (*cell_get_rotation)(struct kakan_world world,
+                                    const struct kakan_cell *cell,
+                                    float *rotation);
+  kakan_status (*cell_get_directions)(const struct kakan_cell_request *request,
+                                      uint32_t side,
+                                      double *directions);
+  kakan_status (*ray_from_pixel)(struct kakan_context context,
+                                 const struct kakan_pixel_desc *desc,
+                                 struct kakan_ray *ray);
+  kakan_status (*world_cast_ray)(struct kakan_world world,
+                                 const struct kakan_ray *ray,
+                                 struct kakan_hit *hit);
+  kakan_status (*tilemap_cast_ray)(struct kakan_tilemap tilemap,
+                                   const struct kakan_ray *ray,
+                                   struct kakan_hit *hit);
+  kakan_status (*voxels_cast_ray)(struct kakan_voxels voxels,
+                                  const struct kakan_ray *ray,
+                                  struct kakan_hit *hit);
+  kakan_status (*tilemap_get_height)(struct kakan_tilemap tilemap,
+                                     float x,
+                                     float z,
+                                     float *height,
+                                     float *normal);
+  kakan_status (*world_get_tile_height)(struct kakan_world world,
+                                        const struct kakan_place *place,
+                                        float *height,
+                                        float *normal);
 } kakan_api;
 
 // Success.
@@ -4677,7 +4914,8 @@ kakan_status kakan_world_create(struct kakan_context context,
                                 struct kakan_world *world);
 
 // Destroys a world with all its cells, and waits until no other thread is in its loader. Calls that
-// wait on it return. Frames that are submitted already still have it.
+// wait on it return. Frames that are submitted already still have it. With a save folder, it first
+// writes the edits.
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_world_destroy(struct kakan_world world);
@@ -4703,9 +4941,9 @@ kakan_status kakan_world_set_loader(struct kakan_world world,
                                     const struct kakan_loader_desc *loader);
 
 // Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
-// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
-// are then the camera's position. A null `place` takes the observer away. `velocity` is three
-// floats, in lengths a second, or null.
+// that it is in. That cell is its origin in frames submitted from now on, so on a plane X, Y and Z of
+// `place` are then the camera's position; on a sphere, ask `kakan_world_get_pose`. A null `place` takes the
+// observer away. `velocity` is three floats, in lengths a second, or null.
 //
 // Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
 kakan_status kakan_world_observe(struct kakan_world world,
@@ -4743,7 +4981,7 @@ kakan_status kakan_world_get_height(struct kakan_world world,
 kakan_status kakan_world_rebase(struct kakan_world world, struct kakan_place *place);
 
 // Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
-// that is a position in the whole world.
+// that is a position in the whole world. On a sphere it is the straight line, in the space of `start`'s cell.
 //
 // Thread: any. Errors: as `kakan_world_observe`.
 kakan_status kakan_world_measure(struct kakan_world world,
@@ -4789,15 +5027,16 @@ kakan_status kakan_cell_answer(const struct kakan_cell_request *request,
                                const struct kakan_cell_desc *desc);
 
 // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-// until the answer, and the host's edits go into what is answered.
+// until the answer, and the host's edits go into what is answered. The far cells that hold it are requested too.
 //
 // Thread: any. Errors: only the usual.
-kakan_status kakan_cell_reload(struct kakan_world world, const struct kakan_cell *cell);
+kakan_status kakan_cell_reload(struct kakan_world world,
+                               const struct kakan_cell *cell);
 
-// Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
+// Forgets the edits so far of a cell, or with null those of every cell, also in the save folder. A
 // resident cell is at once as it was loaded, and keeps its handles.
 //
-// Thread: any. Errors: only the usual.
+// Thread: any. Errors: FILE if the save folder cannot be listed.
 kakan_status kakan_cell_discard_edits(struct kakan_world world, const struct kakan_cell *cell);
 
 // Says how far a cell has come, and what it holds. Set `struct_size` first.
@@ -4815,6 +5054,99 @@ kakan_status kakan_cell_read_data(struct kakan_world world,
                                   void *data,
                                   size_t capacity,
                                   size_t *size);
+
+// Copies the heights of an area of a cell's samples, row by row. A null `area` is all of them, as
+// `kakan_cell_info` counts them, and `count` is how many the area has.
+//
+// Thread: any. Errors: EMPTY if no terrain is resident there; OUT_OF_RANGE.
+kakan_status kakan_cell_read_heights(struct kakan_world world,
+                                     const struct kakan_cell *cell,
+                                     const struct kakan_rect *area,
+                                     float *heights,
+                                     size_t count);
+
+// Changes such heights, for frames submitted from now on. The world keeps the edit. A border is drawn at the
+// mean of its cells' heights, so write a sample there in each of them.
+//
+// Thread: any. Errors: INVALID_VALUE if no terrain is resident there, or for a height that is not finite;
+// OUT_OF_RANGE.
+kakan_status kakan_cell_write_heights(struct kakan_world world,
+                                      const struct kakan_cell *cell,
+                                      const struct kakan_rect *area,
+                                      const float *heights,
+                                      size_t count);
+
+// As `kakan_cell_read_heights`, for the splat weights: each has a byte for each layer, the first
+// layer's lowest. They are 0 in a cell that has no splat map.
+//
+// Thread: any. Errors: as `kakan_cell_read_heights`.
+kakan_status kakan_cell_read_splat(struct kakan_world world,
+                                   const struct kakan_cell *cell,
+                                   const struct kakan_rect *area,
+                                   uint32_t *weights,
+                                   size_t count);
+
+// As `kakan_cell_write_heights`, for the splat weights. The fourth is limited to what the others leave of 255.
+//
+// Thread: any. Errors: as `kakan_cell_write_heights`.
+kakan_status kakan_cell_write_splat(struct kakan_world world,
+                                    const struct kakan_cell *cell,
+                                    const struct kakan_rect *area,
+                                    const uint32_t *weights,
+                                    size_t count);
+
+// Counts a cell's props in one group, which is an index into the `props` that the cell was answered with.
+//
+// Thread: any. Errors: EMPTY if the cell is not resident; OUT_OF_RANGE.
+kakan_status kakan_cell_count_props(struct kakan_world world,
+                                    const struct kakan_cell *cell,
+                                    uint32_t group,
+                                    uint32_t *count);
+
+// Gives one prop of a group. Set `struct_size` first.
+//
+// Thread: any. Errors: as `kakan_cell_count_props`.
+kakan_status kakan_cell_get_prop(struct kakan_world world,
+                                 const struct kakan_cell *cell,
+                                 uint32_t group,
+                                 uint32_t index,
+                                 struct kakan_prop_info *prop);
+
+// Replaces the props of a group from number `first` on with those of `desc`, and adds those that go past the
+// group's end, for frames submitted from now on. The world keeps the edit. `value_count` must be the group's;
+// the mesh, the model and the label are not looked at.
+//
+// Thread: any. Errors: INVALID_VALUE if the cell is not resident; OUT_OF_RANGE, LIMIT.
+kakan_status kakan_cell_write_props(struct kakan_world world,
+                                    const struct kakan_cell *cell,
+                                    uint32_t group,
+                                    uint32_t first,
+                                    const struct kakan_instances_desc *desc);
+
+// Removes props from a group, whose later ones move up. The world keeps the edit.
+//
+// Thread: any. Errors: INVALID_VALUE if the cell is not resident; OUT_OF_RANGE.
+kakan_status kakan_cell_remove_props(struct kakan_world world,
+                                     const struct kakan_cell *cell,
+                                     uint32_t group,
+                                     uint32_t first,
+                                     uint32_t count);
+
+// Has a world keep its edits in a folder, which is created if it is missing, and take back those that are
+// there. A cell's edits are written when it is unloaded, by `kakan_world_save`, and when the world is
+// destroyed. A cell that has edits already keeps those in place of the folder's. See docs/edits.md.
+//
+// Thread: any. Errors: FILE; INVALID_VALUE if the world has such a folder already.
+kakan_status kakan_world_set_save_folder(struct kakan_world world,
+                                         const char *folder);
+
+// Has all edits so far written to the save folder in the background, and waits for that for up to
+// `timeout_ms`. Cells whose writes have failed are tried again.
+//
+// Thread: any. Errors: EMPTY if some are still being written; FILE while the last write of a cell has
+// failed, whose edits stay in memory; INVALID_VALUE if there is no save folder.
+kakan_status kakan_world_save(struct kakan_world world,
+                              uint32_t timeout_ms);
 
 // Creates a recorder. Give each thread that records its own.
 //
@@ -5525,6 +5857,20 @@ kakan_status kakan_timeline_query(struct kakan_timeline timeline,
                                   uint32_t capacity,
                                   uint32_t *count);
 
+// Finds the same objects as `kakan_timeline_query`, each with its first contact. `count` gets how many
+// there are, and `contacts` the earliest `capacity` of them: by time, then along the way, then by id.
+// One that touches from the start has its contact at `from_time`. `stride` is
+// `sizeof(kakan_timeline_contact)`.
+//
+// Thread: as `kakan_timeline_create`. Errors: only the usual.
+kakan_status kakan_timeline_find_contacts(struct kakan_timeline timeline,
+                                          uint32_t layer,
+                                          const struct kakan_timeline_query_desc *query,
+                                          struct kakan_timeline_contact *contacts,
+                                          uint32_t capacity,
+                                          uint32_t stride,
+                                          uint32_t *count);
+
 // Adds a job to the recorder's current state for each object of a layer, in its pose at `time`,
 // which may lie between ticks. They come by visual and then by id, so each visual is one draw.
 // Only objects whose `kind` has a bit of `kinds` are drawn, or with 0 all.
@@ -6010,6 +6356,112 @@ kakan_status kakan_state_set_image(struct kakan_recorder recorder,
                                    struct kakan_texture texture,
                                    uint32_t mip);
 
+// Moves `place` straight on at its height, which on a sphere is along a great circle, and rebases it. `distance`
+// counts at height 0, and may be negative. `direction` is three doubles in the space of the place's cell, such as a
+// velocity. It is carried along, keeps its length and its climb, and comes back in the space of the new cell.
+//
+// Thread: any. Errors: INVALID_VALUE if `direction` is zero, or straight up or down; OUT_OF_RANGE.
+kakan_status kakan_world_travel(struct kakan_world world,
+                                struct kakan_place *place,
+                                double *direction,
+                                double distance);
+
+// Gives the transform, as 16 floats, that stands something upright at a place, for an observer. Its -Z points along
+// the ground the way that `direction` does, which is as for `kakan_world_travel`; with null, its X is along the
+// columns. The inverse is the view matrix of a camera there.
+//
+// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE if there is no such observer.
+kakan_status kakan_world_get_pose(struct kakan_world world,
+                                  uint32_t observer,
+                                  const struct kakan_place *place,
+                                  const double *direction,
+                                  float *matrix);
+
+// Gives the latitude, longitude and height of a place on a sphere, and the heading of `direction`. That is as for
+// `kakan_world_travel`, or null for a heading of 0.
+//
+// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE on a plane.
+kakan_status kakan_world_to_geographic(struct kakan_world world,
+                                       const struct kakan_place *place,
+                                       const double *direction,
+                                       struct kakan_geographic *geographic);
+
+// The inverse of `kakan_world_to_geographic`. `direction` gets a length of 1, and may be null.
+//
+// Thread: any. Errors: INVALID_VALUE on a plane, OUT_OF_RANGE.
+kakan_status kakan_world_from_geographic(struct kakan_world world,
+                                         const struct kakan_geographic *geographic,
+                                         struct kakan_place *place,
+                                         double *direction);
+
+// Gives the rotation from a cell's space to the planet's axes, as a quaternion of four floats: X, Y, Z and W.
+// On a plane, it turns nothing.
+//
+// Thread: any. Errors: OUT_OF_RANGE if a sphere has no such cell.
+kakan_status kakan_cell_get_rotation(struct kakan_world world,
+                                     const struct kakan_cell *cell,
+                                     float *rotation);
+
+// For a loader of a sphere: gives the direction from the centre to each of `side` by `side` samples of the requested
+// cell, row by row and from border to border. Each is three doubles in the planet's axes, with a length of 1.
+//
+// Thread: any. Errors: EMPTY as for `kakan_cell_check_request`, INVALID_VALUE on a plane, OUT_OF_RANGE unless `side`
+// is from 2 to 2049.
+kakan_status kakan_cell_get_directions(const struct kakan_cell_request *request,
+                                       uint32_t side,
+                                       double *directions);
+
+// Gives the ray that is seen at a pixel, from the near plane to the far one. Set `struct_size` first.
+//
+// Thread: any. Errors: INVALID_VALUE if the matrices have no inverse, the viewport is empty, or the
+// world has no such observer.
+kakan_status kakan_ray_from_pixel(struct kakan_context context,
+                                  const struct kakan_pixel_desc *desc,
+                                  struct kakan_ray *ray);
+
+// Finds the first terrain, tile, voxel or prop that a ray meets, in the resident cells around the
+// observers and with all edits so far. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE; NOT_RETAINED if it comes near props
+// whose mesh was too large to keep: see docs/rays.md.
+kakan_status kakan_world_cast_ray(struct kakan_world world,
+                                  const struct kakan_ray *ray,
+                                  struct kakan_hit *hit);
+
+// Finds the first tile that a ray meets, in the map's own space, where the start's cell is 0, 0. It does
+// not go on into linked maps. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE.
+kakan_status kakan_tilemap_cast_ray(struct kakan_tilemap tilemap,
+                                    const struct kakan_ray *ray,
+                                    struct kakan_hit *hit);
+
+// Finds the first voxel that a ray meets, in the voxels' own space, where the start's cell is 0, 0. Set
+// `struct_size` first.
+//
+// Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE.
+kakan_status kakan_voxels_cast_ray(struct kakan_voxels voxels,
+                                   const struct kakan_ray *ray,
+                                   struct kakan_hit *hit);
+
+// Gives the height of the sand, of a block's top or of a flat tile as it is drawn at X and Z of the
+// map's own space, and its normal as three floats. Either may be null.
+//
+// Thread: any. Errors: EMPTY if no tile is drawn there; INVALID_VALUE.
+kakan_status kakan_tilemap_get_height(struct kakan_tilemap tilemap,
+                                      float x,
+                                      float z,
+                                      float *height,
+                                      float *normal);
+
+// Like `kakan_tilemap_get_height`, for the tiles of a world and in its units.
+//
+// Thread: any. Errors: EMPTY if no tile is resident there; and as `kakan_world_observe`.
+kakan_status kakan_world_get_tile_height(struct kakan_world world,
+                                         const struct kakan_place *place,
+                                         float *height,
+                                         float *normal);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
@@ -6293,6 +6745,29 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_buffer_destroy (kakan_attached.buffer_destroy)
 #define kakan_state_set_buffer (kakan_attached.state_set_buffer)
 #define kakan_state_set_image (kakan_attached.state_set_image)
+#define kakan_cell_read_heights (kakan_attached.cell_read_heights)
+#define kakan_cell_write_heights (kakan_attached.cell_write_heights)
+#define kakan_cell_read_splat (kakan_attached.cell_read_splat)
+#define kakan_cell_write_splat (kakan_attached.cell_write_splat)
+#define kakan_cell_count_props (kakan_attached.cell_count_props)
+#define kakan_cell_get_prop (kakan_attached.cell_get_prop)
+#define kakan_cell_write_props (kakan_attached.cell_write_props)
+#define kakan_cell_remove_props (kakan_attached.cell_remove_props)
+#define kakan_world_set_save_folder (kakan_attached.world_set_save_folder)
+#define kakan_world_save (kakan_attached.world_save)
+#define kakan_timeline_find_contacts (kakan_attached.timeline_find_contacts)
+#define kakan_world_travel (kakan_attached.world_travel)
+#define kakan_world_get_pose (kakan_attached.world_get_pose)
+#define kakan_world_to_geographic (kakan_attached.world_to_geographic)
+#define kakan_world_from_geographic (kakan_attached.world_from_geographic)
+#define kakan_cell_get_rotation (kakan_attached.cell_get_rotation)
+#define kakan_cell_get_directions (kakan_attached.cell_get_directions)
+#define kakan_ray_from_pixel (kakan_attached.ray_from_pixel)
+#define kakan_world_cast_ray (kakan_attached.world_cast_ray)
+#define kakan_tilemap_cast_ray (kakan_attached.tilemap_cast_ray)
+#define kakan_voxels_cast_ray (kakan_attached.voxels_cast_ray)
+#define kakan_tilemap_get_height (kakan_attached.tilemap_get_height)
+#define kakan_world_get_tile_height (kakan_attached.world_get_tile_height)
 
 #endif
 #endif

@@ -94,6 +94,10 @@ functions! {
     world_observe(World, u32, *mut Place, *const f32);
     world_get_progress(World, *const Place, u32, *mut WorldProgress);
     cell_answer(*const CellRequest, *const CellDesc);
+    cell_get_directions(*const CellRequest, u32, *mut f64);
+    world_travel(World, *mut Place, *mut f64, f64);
+    world_get_pose(World, u32, *const Place, *const f64, *mut f32);
+    world_from_geographic(World, *const Geographic, *mut Place, *mut f64);
     timeline_create(*const TimelineDesc, *mut Timeline);
     timeline_destroy(Timeline);
     timeline_advance(Timeline, u32, i64);

@@ -301,12 +301,18 @@ const
   // It could not be loaded, and will be tried again.
   KAKAN_EVENT_CELL_FAILED = 13;
   // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
-  // by taking away `shift` times the cell size.
+  // by turning them by `rotation`, and then adding `offset`; directions only turn. On a plane, that takes away
+  // `shift` times the cell size. On a sphere, `shift` is zero.
   KAKAN_EVENT_ORIGIN_SHIFTED = 14;
   // The last deferred job with the ticket `number` has run.
   KAKAN_EVENT_DEFERRED_DONE = 15;
   // The blue screen has come up.
   KAKAN_EVENT_BLUE_SCREEN = 16;
+  // The file of `cell` in the save folder of the world `visual` is damaged, or is of a newer format. The cell
+  // is loaded without its edits, and the file is never overwritten. The message names it.
+  KAKAN_EVENT_SAVE_DAMAGED = 17;
+  // The edits of `cell` could not be written. They stay in memory, and its file is as it was.
+  KAKAN_EVENT_SAVE_FAILED = 18;
   // The most levels that can be given, beside the finest.
   KAKAN_MAX_DETAIL_LEVELS = 12;
   // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
@@ -879,6 +885,18 @@ const
   KAKAN_CELL_ABSENT = 4;
   // It waits to be tried again.
   KAKAN_CELL_FAILED = 5;
+  KAKAN_RAY_SKIP_TERRAIN = 1;
+  KAKAN_RAY_SKIP_TILES = 2;
+  KAKAN_RAY_SKIP_VOXELS = 4;
+  KAKAN_RAY_SKIP_PROPS = 8;
+  // Pass through the backs of all triangles, and not only of those that a model's material culls.
+  KAKAN_RAY_SKIP_BACK_FACES = 16;
+  KAKAN_HIT_TERRAIN = 0;
+  KAKAN_HIT_TILE = 1;
+  KAKAN_HIT_VOXEL = 2;
+  KAKAN_HIT_PROP = 3;
+  // The greater depth is the nearer. Only a parallel projection needs this flag.
+  KAKAN_PIXEL_REVERSED_DEPTH = 1;
   // It has no effect: kakan measures each frame without tearing.
   KAKAN_PACING_ALLOW_TEARING = 1;
   // Frames are still predicted and capped, but nothing is skipped, scaled or overlapped, and logic is
@@ -1082,10 +1100,15 @@ type
   PKakanCellRequest = ^TKakanCellRequest;
   PKakanLoaderDesc = ^TKakanLoaderDesc;
   PKakanWorldDesc = ^TKakanWorldDesc;
+  PKakanGeographic = ^TKakanGeographic;
   PKakanProps = ^TKakanProps;
   PKakanCellDesc = ^TKakanCellDesc;
   PKakanCellInfo = ^TKakanCellInfo;
+  PKakanPropInfo = ^TKakanPropInfo;
   PKakanWorldProgress = ^TKakanWorldProgress;
+  PKakanRay = ^TKakanRay;
+  PKakanHit = ^TKakanHit;
+  PKakanPixelDesc = ^TKakanPixelDesc;
   PKakanPacingDesc = ^TKakanPacingDesc;
   PKakanWake = ^TKakanWake;
   PKakanTiming = ^TKakanTiming;
@@ -1098,6 +1121,7 @@ type
   PKakanTimelineDesc = ^TKakanTimelineDesc;
   PKakanTimelineInfo = ^TKakanTimelineInfo;
   PKakanTimelineQueryDesc = ^TKakanTimelineQueryDesc;
+  PKakanTimelineContact = ^TKakanTimelineContact;
   PKakanObjectDesc = ^TKakanObjectDesc;
   PKakanObjectInfo = ^TKakanObjectInfo;
   PKakanSprite = ^TKakanSprite;
@@ -1531,7 +1555,8 @@ type
   end;
 
   // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
-  // with cell 0, 0 it is a position in the whole world.
+  // with cell 0, 0 it is a position in the whole world. On a sphere, X and Z go along the cell's curved lines and Y is
+  // the height: see docs/planets.md.
   TKakanPlace = record
     cell: TKakanCell;
     x: Double;
@@ -1556,6 +1581,17 @@ type
     fade: Single;
     // Must be 0.
     padding: Cardinal;
+  end;
+
+  // A place on a sphere, and a way to go from there. The angles are in degrees.
+  TKakanGeographic = record
+    // From -90 at the south pole to 90.
+    latitude: Double;
+    // Eastward. kakan gives it from -180 to 180.
+    longitude: Double;
+    height: Double;
+    // Clockwise from north. kakan gives it from -180 to 180.
+    heading: Double;
   end;
 
   // Instances of one mesh or model in a cell.
@@ -1590,6 +1626,17 @@ type
     // In milliseconds, like all times of a timeline.
     time: Int64;
     pose: TKakanObjectPose;
+  end;
+
+  // The moment at which a query's sphere first touches an object's.
+  TKakanTimelineContact = record
+    id: UInt64;
+    // The first tick at or after the moment: the one to wake at.
+    tick: Int64;
+    // The moment itself, which may lie between ticks.
+    time: Double;
+    // How much of its `travel` the query's sphere has covered by then, from 0 to 1.
+    share: Double;
   end;
 
   TKakanContextDesc = record
@@ -1800,6 +1847,9 @@ type
     status: TKakanStatus;
     // UTF-8, cut short if need be.
     message: array[0..2043] of AnsiChar;
+    // For `KAKAN_EVENT_ORIGIN_SHIFTED`: a quaternion as X, Y, Z and W, and an offset.
+    rotation: array[0..3] of Single;
+    offset: array[0..2] of Double;
   end;
 
   // Levels of detail, of which kakan draws the one that suits the size on screen.
@@ -2652,6 +2702,10 @@ type
     ticket: UInt64;
     // On an axis that wraps, it counts from 0.
     cell: TKakanCell;
+    // 1, or for a far cell how many columns and rows it has from `cell` on. Only its terrain counts.
+    span: Cardinal;
+    // Always 0.
+    padding: Cardinal;
   end;
 
   // What loads a world's cells on threads of kakan's. Give either `callback` or `folder`.
@@ -2689,6 +2743,10 @@ type
     loader: PKakanLoaderDesc;
     // Names the world in messages. May be null.
     debug_label: PAnsiChar;
+    // 0 for a plane. Otherwise the world is a sphere of six faces, each with so many columns and rows: see docs/planets.md.
+    sphere_cells: Cardinal;
+    // How many levels of far cells carry the terrain on beyond the rings, each twice as far as the one before.
+    far_levels: Cardinal;
   end;
 
   // The answer to a request. Any of its pointers may be null.
@@ -2735,6 +2793,23 @@ type
     // the edits, and gives them to the map and the voxels that the cell has later.
     tiles: TKakanTilemap;
     voxels: TKakanVoxels;
+    // How many samples its terrain has along X and along Z, at this level of detail.
+    sample_columns: Cardinal;
+    sample_rows: Cardinal;
+    // The `props_count` that it was answered with.
+    prop_groups: Cardinal;
+    // Is 0.
+    padding: Cardinal;
+  end;
+
+  // One prop of a cell.
+  TKakanPropInfo = record
+    struct_size: Cardinal;
+    // How many values of four floats it has. The rest of `values` is 0.
+    value_count: Cardinal;
+    // From the cell's corner.
+    transform: array[0..15] of Single;
+    values: array[0..15] of Single;
   end;
 
   // How far the cells in the rings around a place have come.
@@ -2748,6 +2823,70 @@ type
     // These two are of the whole world.
     resident_cells: UInt64;
     resident_bytes: UInt64;
+  end;
+
+  TKakanRay = record
+    struct_size: Cardinal;
+    // `KAKAN_RAY_` flags.
+    flags: Cardinal;
+    start: TKakanPlace;
+    // Of any length but 0.
+    direction: array[0..2] of Single;
+    // How far it goes. With 0 it has no end.
+    max_distance: Single;
+  end;
+
+  // The first thing that a ray meets. The fields that are about other things are zero.
+  TKakanHit = record
+    struct_size: Cardinal;
+    // A `KAKAN_HIT_` value.
+    what: Cardinal;
+    // From the ray's start.
+    distance: Double;
+    // In a world, it is rebased.
+    place: TKakanPlace;
+    // The cell that holds the thing. A prop may reach out of it.
+    cell: TKakanCell;
+    // The tile map, the voxels, or the prop's mesh or model.
+    visual: TKakanVisual;
+    // A unit vector, on the side that the ray comes from.
+    normal: array[0..2] of Single;
+    // The kind of the tile or the voxel.
+    kind: Cardinal;
+    // The voxel's coordinates. A tile's column is `x`, and its row is `z`.
+    x: Integer;
+    y: Integer;
+    z: Integer;
+    // The prop's index in its cell's `props`, and its index among those instances.
+    props_index: Cardinal;
+    instance_index: Cardinal;
+    // The index in the mesh's triangles, or in those of `kakan_model_get_triangles`.
+    triangle_index: Cardinal;
+  end;
+
+  // A point of a picture, and how the picture was drawn.
+  TKakanPixelDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_PIXEL_` flags.
+    flags: Cardinal;
+    // From the target's top left corner. The middle of the first pixel is at 0.5, 0.5.
+    x: Single;
+    y: Single;
+    // The state's viewport, or else the whole target.
+    viewport: TKakanRect;
+    // The world that the ray is for, or zero for a tile map or voxels by themselves.
+    world: TKakanWorld;
+    // The observer whose origin the world's job had.
+    observer: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    // The camera's two matrices. Null is the identity.
+    view: PSingle;
+    projection: PSingle;
+    // The state's matrix times the job's transform. Null is the identity.
+    transform: PSingle;
+    // Must be 0.
+    more_padding: NativeUInt;
   end;
 
   TKakanPacingDesc = record
@@ -3478,6 +3617,29 @@ type
     buffer_destroy: function(buffer: TKakanBuffer): TKakanStatus; cdecl;
     state_set_buffer: function(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl;
     state_set_image: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl;
+    cell_read_heights: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; heights: PSingle; count: NativeUInt): TKakanStatus; cdecl;
+    cell_write_heights: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; heights: PSingle; count: NativeUInt): TKakanStatus; cdecl;
+    cell_read_splat: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; weights: PCardinal; count: NativeUInt): TKakanStatus; cdecl;
+    cell_write_splat: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; weights: PCardinal; count: NativeUInt): TKakanStatus; cdecl;
+    cell_count_props: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+    cell_get_prop: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; index: Cardinal; prop: PKakanPropInfo): TKakanStatus; cdecl;
+    cell_write_props: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; first: Cardinal; desc: PKakanInstancesDesc): TKakanStatus; cdecl;
+    cell_remove_props: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; first: Cardinal; count: Cardinal): TKakanStatus; cdecl;
+    world_set_save_folder: function(world: TKakanWorld; folder: PAnsiChar): TKakanStatus; cdecl;
+    world_save: function(world: TKakanWorld; timeout_ms: Cardinal): TKakanStatus; cdecl;
+    timeline_find_contacts: function(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; contacts: PKakanTimelineContact; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+    world_travel: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; distance: Double): TKakanStatus; cdecl;
+    world_get_pose: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; direction: PDouble; matrix: PSingle): TKakanStatus; cdecl;
+    world_to_geographic: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; geographic: PKakanGeographic): TKakanStatus; cdecl;
+    world_from_geographic: function(world: TKakanWorld; geographic: PKakanGeographic; place: PKakanPlace; direction: PDouble): TKakanStatus; cdecl;
+    cell_get_rotation: function(world: TKakanWorld; cell: PKakanCell; rotation: PSingle): TKakanStatus; cdecl;
+    cell_get_directions: function(request: PKakanCellRequest; side: Cardinal; directions: PDouble): TKakanStatus; cdecl;
+    ray_from_pixel: function(context: TKakanContext; desc: PKakanPixelDesc; ray: PKakanRay): TKakanStatus; cdecl;
+    world_cast_ray: function(world: TKakanWorld; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl;
+    tilemap_cast_ray: function(tilemap: TKakanTilemap; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl;
+    voxels_cast_ray: function(voxels: TKakanVoxels; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl;
+    tilemap_get_height: function(tilemap: TKakanTilemap; x: Single; z: Single; height: PSingle; normal: PSingle): TKakanStatus; cdecl;
+    world_get_tile_height: function(world: TKakanWorld; place: PKakanPlace; height: PSingle; normal: PSingle): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -3899,7 +4061,8 @@ function kakan_mask_reduce(connected: Cardinal; reduced: PCardinal; pattern: PCa
 function kakan_world_create(context: TKakanContext; desc: PKakanWorldDesc; world: PKakanWorld): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a world with all its cells, and waits until no other thread is in its loader. Calls that
-// wait on it return. Frames that are submitted already still have it.
+// wait on it return. Frames that are submitted already still have it. With a save folder, it first
+// writes the edits.
 //
 // Thread: any. Errors: only the usual.
 function kakan_world_destroy(world: TKakanWorld): TKakanStatus; cdecl; external KakanLibrary;
@@ -3923,9 +4086,9 @@ function kakan_world_set_look(world: TKakanWorld; look: PKakanWorldLook): TKakan
 function kakan_world_set_loader(world: TKakanWorld; loader: PKakanLoaderDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
-// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
-// are then the camera's position. A null `place` takes the observer away. `velocity` is three
-// floats, in lengths a second, or null.
+// that it is in. That cell is its origin in frames submitted from now on, so on a plane X, Y and Z of
+// `place` are then the camera's position; on a sphere, ask `kakan_world_get_pose`. A null `place` takes the
+// observer away. `velocity` is three floats, in lengths a second, or null.
 //
 // Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
 function kakan_world_observe(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; velocity: PSingle): TKakanStatus; cdecl; external KakanLibrary;
@@ -3954,7 +4117,7 @@ function kakan_world_get_height(world: TKakanWorld; place: PKakanPlace; height: 
 function kakan_world_rebase(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
-// that is a position in the whole world.
+// that is a position in the whole world. On a sphere it is the straight line, in the space of `start`'s cell.
 //
 // Thread: any. Errors: as `kakan_world_observe`.
 function kakan_world_measure(world: TKakanWorld; start: PKakanPlace; goal: PKakanPlace; offset: PDouble): TKakanStatus; cdecl; external KakanLibrary;
@@ -3988,15 +4151,15 @@ function kakan_cell_check_request(request: PKakanCellRequest): TKakanStatus; cde
 function kakan_cell_answer(request: PKakanCellRequest; desc: PKakanCellDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-// until the answer, and the host's edits go into what is answered.
+// until the answer, and the host's edits go into what is answered. The far cells that hold it are requested too.
 //
 // Thread: any. Errors: only the usual.
 function kakan_cell_reload(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl; external KakanLibrary;
 
-// Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
+// Forgets the edits so far of a cell, or with null those of every cell, also in the save folder. A
 // resident cell is at once as it was loaded, and keeps its handles.
 //
-// Thread: any. Errors: only the usual.
+// Thread: any. Errors: FILE if the save folder cannot be listed.
 function kakan_cell_discard_edits(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl; external KakanLibrary;
 
 // Says how far a cell has come, and what it holds. Set `struct_size` first.
@@ -4008,6 +4171,66 @@ function kakan_cell_get_info(world: TKakanWorld; cell: PKakanCell; info: PKakanC
 //
 // Thread: any. Errors: EMPTY if the cell is not resident; OUT_OF_RANGE if `capacity` is too small.
 function kakan_cell_read_data(world: TKakanWorld; cell: PKakanCell; data: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Copies the heights of an area of a cell's samples, row by row. A null `area` is all of them, as
+// `kakan_cell_info` counts them, and `count` is how many the area has.
+//
+// Thread: any. Errors: EMPTY if no terrain is resident there; OUT_OF_RANGE.
+function kakan_cell_read_heights(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; heights: PSingle; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Changes such heights, for frames submitted from now on. The world keeps the edit. A border is drawn at the
+// mean of its cells' heights, so write a sample there in each of them.
+//
+// Thread: any. Errors: INVALID_VALUE if no terrain is resident there, or for a height that is not finite;
+// OUT_OF_RANGE.
+function kakan_cell_write_heights(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; heights: PSingle; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// As `kakan_cell_read_heights`, for the splat weights: each has a byte for each layer, the first
+// layer's lowest. They are 0 in a cell that has no splat map.
+//
+// Thread: any. Errors: as `kakan_cell_read_heights`.
+function kakan_cell_read_splat(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; weights: PCardinal; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// As `kakan_cell_write_heights`, for the splat weights. The fourth is limited to what the others leave of 255.
+//
+// Thread: any. Errors: as `kakan_cell_write_heights`.
+function kakan_cell_write_splat(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; weights: PCardinal; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Counts a cell's props in one group, which is an index into the `props` that the cell was answered with.
+//
+// Thread: any. Errors: EMPTY if the cell is not resident; OUT_OF_RANGE.
+function kakan_cell_count_props(world: TKakanWorld; cell: PKakanCell; group: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives one prop of a group. Set `struct_size` first.
+//
+// Thread: any. Errors: as `kakan_cell_count_props`.
+function kakan_cell_get_prop(world: TKakanWorld; cell: PKakanCell; group: Cardinal; index: Cardinal; prop: PKakanPropInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Replaces the props of a group from number `first` on with those of `desc`, and adds those that go past the
+// group's end, for frames submitted from now on. The world keeps the edit. `value_count` must be the group's;
+// the mesh, the model and the label are not looked at.
+//
+// Thread: any. Errors: INVALID_VALUE if the cell is not resident; OUT_OF_RANGE, LIMIT.
+function kakan_cell_write_props(world: TKakanWorld; cell: PKakanCell; group: Cardinal; first: Cardinal; desc: PKakanInstancesDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Removes props from a group, whose later ones move up. The world keeps the edit.
+//
+// Thread: any. Errors: INVALID_VALUE if the cell is not resident; OUT_OF_RANGE.
+function kakan_cell_remove_props(world: TKakanWorld; cell: PKakanCell; group: Cardinal; first: Cardinal; count: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Has a world keep its edits in a folder, which is created if it is missing, and take back those that are
+// there. A cell's edits are written when it is unloaded, by `kakan_world_save`, and when the world is
+// destroyed. A cell that has edits already keeps those in place of the folder's. See docs/edits.md.
+//
+// Thread: any. Errors: FILE; INVALID_VALUE if the world has such a folder already.
+function kakan_world_set_save_folder(world: TKakanWorld; folder: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
+
+// Has all edits so far written to the save folder in the background, and waits for that for up to
+// `timeout_ms`. Cells whose writes have failed are tried again.
+//
+// Thread: any. Errors: EMPTY if some are still being written; FILE while the last write of a cell has
+// failed, whose edits stay in memory; INVALID_VALUE if there is no save folder.
+function kakan_world_save(world: TKakanWorld; timeout_ms: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a recorder. Give each thread that records its own.
 //
@@ -4597,6 +4820,14 @@ function kakan_timeline_get_info(timeline: TKakanTimeline; layer: Cardinal; info
 // Thread: as `kakan_timeline_create`. Errors: only the usual.
 function kakan_timeline_query(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; ids: PUInt64; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
 
+// Finds the same objects as `kakan_timeline_query`, each with its first contact. `count` gets how many
+// there are, and `contacts` the earliest `capacity` of them: by time, then along the way, then by id.
+// One that touches from the start has its contact at `from_time`. `stride` is
+// `sizeof(kakan_timeline_contact)`.
+//
+// Thread: as `kakan_timeline_create`. Errors: only the usual.
+function kakan_timeline_find_contacts(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; contacts: PKakanTimelineContact; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
 // Adds a job to the recorder's current state for each object of a layer, in its pose at `time`,
 // which may lie between ticks. They come by visual and then by id, so each visual is one draw.
 // Only objects whose `kind` has a bit of `kinds` are drawn, or with 0 all.
@@ -4932,6 +5163,80 @@ function kakan_state_set_buffer(recorder: TKakanRecorder; uniform: TKakanUniform
 // Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT; the texture is checked at submit.
 function kakan_state_set_image(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
+// Moves `place` straight on at its height, which on a sphere is along a great circle, and rebases it. `distance`
+// counts at height 0, and may be negative. `direction` is three doubles in the space of the place's cell, such as a
+// velocity. It is carried along, keeps its length and its climb, and comes back in the space of the new cell.
+//
+// Thread: any. Errors: INVALID_VALUE if `direction` is zero, or straight up or down; OUT_OF_RANGE.
+function kakan_world_travel(world: TKakanWorld; place: PKakanPlace; direction: PDouble; distance: Double): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the transform, as 16 floats, that stands something upright at a place, for an observer. Its -Z points along
+// the ground the way that `direction` does, which is as for `kakan_world_travel`; with null, its X is along the
+// columns. The inverse is the view matrix of a camera there.
+//
+// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE if there is no such observer.
+function kakan_world_get_pose(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; direction: PDouble; matrix: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the latitude, longitude and height of a place on a sphere, and the heading of `direction`. That is as for
+// `kakan_world_travel`, or null for a heading of 0.
+//
+// Thread: any. Errors: as `kakan_world_travel`, and INVALID_VALUE on a plane.
+function kakan_world_to_geographic(world: TKakanWorld; place: PKakanPlace; direction: PDouble; geographic: PKakanGeographic): TKakanStatus; cdecl; external KakanLibrary;
+
+// The inverse of `kakan_world_to_geographic`. `direction` gets a length of 1, and may be null.
+//
+// Thread: any. Errors: INVALID_VALUE on a plane, OUT_OF_RANGE.
+function kakan_world_from_geographic(world: TKakanWorld; geographic: PKakanGeographic; place: PKakanPlace; direction: PDouble): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the rotation from a cell's space to the planet's axes, as a quaternion of four floats: X, Y, Z and W.
+// On a plane, it turns nothing.
+//
+// Thread: any. Errors: OUT_OF_RANGE if a sphere has no such cell.
+function kakan_cell_get_rotation(world: TKakanWorld; cell: PKakanCell; rotation: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// For a loader of a sphere: gives the direction from the centre to each of `side` by `side` samples of the requested
+// cell, row by row and from border to border. Each is three doubles in the planet's axes, with a length of 1.
+//
+// Thread: any. Errors: EMPTY as for `kakan_cell_check_request`, INVALID_VALUE on a plane, OUT_OF_RANGE unless `side`
+// is from 2 to 2049.
+function kakan_cell_get_directions(request: PKakanCellRequest; side: Cardinal; directions: PDouble): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the ray that is seen at a pixel, from the near plane to the far one. Set `struct_size` first.
+//
+// Thread: any. Errors: INVALID_VALUE if the matrices have no inverse, the viewport is empty, or the
+// world has no such observer.
+function kakan_ray_from_pixel(context: TKakanContext; desc: PKakanPixelDesc; ray: PKakanRay): TKakanStatus; cdecl; external KakanLibrary;
+
+// Finds the first terrain, tile, voxel or prop that a ray meets, in the resident cells around the
+// observers and with all edits so far. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE; NOT_RETAINED if it comes near props
+// whose mesh was too large to keep: see docs/rays.md.
+function kakan_world_cast_ray(world: TKakanWorld; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl; external KakanLibrary;
+
+// Finds the first tile that a ray meets, in the map's own space, where the start's cell is 0, 0. It does
+// not go on into linked maps. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE.
+function kakan_tilemap_cast_ray(tilemap: TKakanTilemap; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl; external KakanLibrary;
+
+// Finds the first voxel that a ray meets, in the voxels' own space, where the start's cell is 0, 0. Set
+// `struct_size` first.
+//
+// Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE.
+function kakan_voxels_cast_ray(voxels: TKakanVoxels; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the height of the sand, of a block's top or of a flat tile as it is drawn at X and Z of the
+// map's own space, and its normal as three floats. Either may be null.
+//
+// Thread: any. Errors: EMPTY if no tile is drawn there; INVALID_VALUE.
+function kakan_tilemap_get_height(tilemap: TKakanTilemap; x: Single; z: Single; height: PSingle; normal: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Like `kakan_tilemap_get_height`, for the tiles of a world and in its units.
+//
+// Thread: any. Errors: EMPTY if no tile is resident there; and as `kakan_world_observe`.
+function kakan_world_get_tile_height(world: TKakanWorld; place: PKakanPlace; height: PSingle; normal: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
 {$ELSE}
 
 // Loads the library, for good, and points the functions below at it. Raises EKakanError if the
@@ -5022,6 +5327,16 @@ var
   kakan_cell_discard_edits: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
   kakan_cell_get_info: function(world: TKakanWorld; cell: PKakanCell; info: PKakanCellInfo): TKakanStatus; cdecl;
   kakan_cell_read_data: function(world: TKakanWorld; cell: PKakanCell; data: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
+  kakan_cell_read_heights: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; heights: PSingle; count: NativeUInt): TKakanStatus; cdecl;
+  kakan_cell_write_heights: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; heights: PSingle; count: NativeUInt): TKakanStatus; cdecl;
+  kakan_cell_read_splat: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; weights: PCardinal; count: NativeUInt): TKakanStatus; cdecl;
+  kakan_cell_write_splat: function(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; weights: PCardinal; count: NativeUInt): TKakanStatus; cdecl;
+  kakan_cell_count_props: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+  kakan_cell_get_prop: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; index: Cardinal; prop: PKakanPropInfo): TKakanStatus; cdecl;
+  kakan_cell_write_props: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; first: Cardinal; desc: PKakanInstancesDesc): TKakanStatus; cdecl;
+  kakan_cell_remove_props: function(world: TKakanWorld; cell: PKakanCell; group: Cardinal; first: Cardinal; count: Cardinal): TKakanStatus; cdecl;
+  kakan_world_set_save_folder: function(world: TKakanWorld; folder: PAnsiChar): TKakanStatus; cdecl;
+  kakan_world_save: function(world: TKakanWorld; timeout_ms: Cardinal): TKakanStatus; cdecl;
   kakan_recorder_create: function(context: TKakanContext; recorder: PKakanRecorder): TKakanStatus; cdecl;
   kakan_recorder_reset: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
   kakan_recorder_destroy: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
@@ -5122,6 +5437,7 @@ var
   kakan_timeline_drop_layer: function(timeline: TKakanTimeline; layer: Cardinal): TKakanStatus; cdecl;
   kakan_timeline_get_info: function(timeline: TKakanTimeline; layer: Cardinal; info: PKakanTimelineInfo): TKakanStatus; cdecl;
   kakan_timeline_query: function(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; ids: PUInt64; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+  kakan_timeline_find_contacts: function(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; contacts: PKakanTimelineContact; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl;
   kakan_timeline_draw: function(timeline: TKakanTimeline; layer: Cardinal; recorder: TKakanRecorder; time: Double; kinds: Cardinal): TKakanStatus; cdecl;
   kakan_object_spawn: function(timeline: TKakanTimeline; layer: Cardinal; desc: PKakanObjectDesc; id: PUInt64): TKakanStatus; cdecl;
   kakan_object_set: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; desc: PKakanObjectDesc): TKakanStatus; cdecl;
@@ -5182,6 +5498,18 @@ var
   kakan_buffer_destroy: function(buffer: TKakanBuffer): TKakanStatus; cdecl;
   kakan_state_set_buffer: function(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl;
   kakan_state_set_image: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl;
+  kakan_world_travel: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; distance: Double): TKakanStatus; cdecl;
+  kakan_world_get_pose: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; direction: PDouble; matrix: PSingle): TKakanStatus; cdecl;
+  kakan_world_to_geographic: function(world: TKakanWorld; place: PKakanPlace; direction: PDouble; geographic: PKakanGeographic): TKakanStatus; cdecl;
+  kakan_world_from_geographic: function(world: TKakanWorld; geographic: PKakanGeographic; place: PKakanPlace; direction: PDouble): TKakanStatus; cdecl;
+  kakan_cell_get_rotation: function(world: TKakanWorld; cell: PKakanCell; rotation: PSingle): TKakanStatus; cdecl;
+  kakan_cell_get_directions: function(request: PKakanCellRequest; side: Cardinal; directions: PDouble): TKakanStatus; cdecl;
+  kakan_ray_from_pixel: function(context: TKakanContext; desc: PKakanPixelDesc; ray: PKakanRay): TKakanStatus; cdecl;
+  kakan_world_cast_ray: function(world: TKakanWorld; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl;
+  kakan_tilemap_cast_ray: function(tilemap: TKakanTilemap; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl;
+  kakan_voxels_cast_ray: function(voxels: TKakanVoxels; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl;
+  kakan_tilemap_get_height: function(tilemap: TKakanTilemap; x: Single; z: Single; height: PSingle; normal: PSingle): TKakanStatus; cdecl;
+  kakan_world_get_tile_height: function(world: TKakanWorld; place: PKakanPlace; height: PSingle; normal: PSingle): TKakanStatus; cdecl;
 
 {$ENDIF}
 
@@ -5535,6 +5863,29 @@ begin
   kakan_buffer_destroy := Table.buffer_destroy;
   kakan_state_set_buffer := Table.state_set_buffer;
   kakan_state_set_image := Table.state_set_image;
+  kakan_cell_read_heights := Table.cell_read_heights;
+  kakan_cell_write_heights := Table.cell_write_heights;
+  kakan_cell_read_splat := Table.cell_read_splat;
+  kakan_cell_write_splat := Table.cell_write_splat;
+  kakan_cell_count_props := Table.cell_count_props;
+  kakan_cell_get_prop := Table.cell_get_prop;
+  kakan_cell_write_props := Table.cell_write_props;
+  kakan_cell_remove_props := Table.cell_remove_props;
+  kakan_world_set_save_folder := Table.world_set_save_folder;
+  kakan_world_save := Table.world_save;
+  kakan_timeline_find_contacts := Table.timeline_find_contacts;
+  kakan_world_travel := Table.world_travel;
+  kakan_world_get_pose := Table.world_get_pose;
+  kakan_world_to_geographic := Table.world_to_geographic;
+  kakan_world_from_geographic := Table.world_from_geographic;
+  kakan_cell_get_rotation := Table.cell_get_rotation;
+  kakan_cell_get_directions := Table.cell_get_directions;
+  kakan_ray_from_pixel := Table.ray_from_pixel;
+  kakan_world_cast_ray := Table.world_cast_ray;
+  kakan_tilemap_cast_ray := Table.tilemap_cast_ray;
+  kakan_voxels_cast_ray := Table.voxels_cast_ray;
+  kakan_tilemap_get_height := Table.tilemap_get_height;
+  kakan_world_get_tile_height := Table.world_get_tile_height;
 end;
 
 procedure KakanLoad(const FileName: string);

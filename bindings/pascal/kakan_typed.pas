@@ -327,12 +327,18 @@ type
     // It could not be loaded, and will be tried again.
     kEventCellFailed = 13,
     // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
-    // by taking away `shift` times the cell size.
+    // by turning them by `rotation`, and then adding `offset`; directions only turn. On a plane, that takes away
+    // `shift` times the cell size. On a sphere, `shift` is zero.
     kEventOriginShifted = 14,
     // The last deferred job with the ticket `number` has run.
     kEventDeferredDone = 15,
     // The blue screen has come up.
-    kEventBlueScreen = 16);
+    kEventBlueScreen = 16,
+    // The file of `cell` in the save folder of the world `visual` is damaged, or is of a newer format. The cell
+    // is loaded without its edits, and the file is never overwritten. The message names it.
+    kEventSaveDamaged = 17,
+    // The edits of `cell` could not be written. They stay in memory, and its file is as it was.
+    kEventSaveFailed = 18);
 
   TKFactor = (
     kFactorZero,
@@ -527,6 +533,12 @@ type
     kHeightsRed,
     // In place of red it is the metres of Terrain-RGB: (R * 65536 + G * 256 + B) / 10 - 10000.
     kHeightsTerrainRgb);
+
+  TKHitKind = (
+    kHitTerrain,
+    kHitTile,
+    kHitVoxel,
+    kHitProp);
 
   TKIndexFormat = (
     kIndexUint16,
@@ -991,6 +1003,11 @@ type
     kPbrSpecular);
   TKPbrFlags = set of TKPbrFlag;
 
+  TKPixelFlag = (
+    // The greater depth is the nearer. Only a parallel projection needs this flag.
+    kPixelReversedDepth);
+  TKPixelFlags = set of TKPixelFlag;
+
   TKPlayFlag = (
     // The clip stops at its end. Without this, it loops.
     kPlayOnce);
@@ -1004,6 +1021,15 @@ type
     // Only the edges of triangles are drawn.
     kRasterWireframe);
   TKRasterFlags = set of TKRasterFlag;
+
+  TKRayFlag = (
+    kRaySkipTerrain,
+    kRaySkipTiles,
+    kRaySkipVoxels,
+    kRaySkipProps,
+    // Pass through the backs of all triangles, and not only of those that a model's material culls.
+    kRaySkipBackFaces);
+  TKRayFlags = set of TKRayFlag;
 
   TKSamplerFlag = (
     // Sample what the texture held before this frame's targets drew into it. That costs a copy, and
@@ -1489,6 +1515,9 @@ type
     Status: TKStatus;
     // UTF-8, cut short if need be.
     Message: string;
+    // For `kEventOriginShifted`: a quaternion as X, Y, Z and W, and an offset.
+    Rotation: TKQuat;
+    Offset: TKDoubleVec3;
   end;
 
   // Receives an event, which is valid only during the call.
@@ -2403,7 +2432,8 @@ type
   end;
 
   // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
-  // with cell 0, 0 it is a position in the whole world.
+  // with cell 0, 0 it is a position in the whole world. On a sphere, X and Z go along the cell's curved lines and Y is
+  // the height: see docs/planets.md.
   TKPlace = record
     Cell: TKCell;
     X: Double;
@@ -2467,6 +2497,8 @@ type
     Ticket: UInt64;
     // On an axis that wraps, it counts from 0.
     Cell: TKCell;
+    // 1, or for a far cell how many columns and rows it has from `cell` on. Only its terrain counts.
+    Span: Cardinal;
   end;
 
   // Loads a cell, and calls `kakan_cell_answer` before it returns.
@@ -2502,6 +2534,21 @@ type
     Loader: TKOptional<TKLoaderDesc>;
     // Names the world in messages. May be null.
     DebugLabel: string;
+    // 0 for a plane. Otherwise the world is a sphere of six faces, each with so many columns and rows: see docs/planets.md.
+    SphereCells: Cardinal;
+    // How many levels of far cells carry the terrain on beyond the rings, each twice as far as the one before.
+    FarLevels: Cardinal;
+  end;
+
+  // A place on a sphere, and a way to go from there. The angles are in degrees.
+  TKGeographic = record
+    // From -90 at the south pole to 90.
+    Latitude: Double;
+    // Eastward. kakan gives it from -180 to 180.
+    Longitude: Double;
+    Height: Double;
+    // Clockwise from north. kakan gives it from -180 to 180.
+    Heading: Double;
   end;
 
   // Instances of one mesh or model in a cell.
@@ -2553,6 +2600,20 @@ type
     // the edits, and gives them to the map and the voxels that the cell has later.
     Tiles: TKTilemap;
     Voxels: TKVoxels;
+    // How many samples its terrain has along X and along Z, at this level of detail.
+    SampleColumns: Cardinal;
+    SampleRows: Cardinal;
+    // The `props_count` that it was answered with.
+    PropGroups: Cardinal;
+  end;
+
+  // One prop of a cell.
+  TKPropInfo = record
+    // How many values of four floats it has. The rest of `values` is 0.
+    ValueCount: Cardinal;
+    // From the cell's corner.
+    Transform: TKMat4;
+    Values: TKMat4;
   end;
 
   // How far the cells in the rings around a place have come.
@@ -2565,6 +2626,63 @@ type
     // These two are of the whole world.
     ResidentCells: UInt64;
     ResidentBytes: UInt64;
+  end;
+
+  TKRay = record
+    // `kRay*` flags.
+    Flags: TKRayFlags;
+    Start: TKPlace;
+    // Of any length but 0.
+    Direction: TKVec3;
+    // How far it goes. With 0 it has no end.
+    MaxDistance: Single;
+  end;
+
+  // The first thing that a ray meets. The fields that are about other things are zero.
+  TKHit = record
+    // A `kHit*` value.
+    What: TKHitKind;
+    // From the ray's start.
+    Distance: Double;
+    // In a world, it is rebased.
+    Place: TKPlace;
+    // The cell that holds the thing. A prop may reach out of it.
+    Cell: TKCell;
+    // The tile map, the voxels, or the prop's mesh or model.
+    Visual: TKVisual;
+    // A unit vector, on the side that the ray comes from.
+    Normal: TKVec3;
+    // The kind of the tile or the voxel.
+    Kind: Cardinal;
+    // The voxel's coordinates. A tile's column is `x`, and its row is `z`.
+    X: Integer;
+    Y: Integer;
+    Z: Integer;
+    // The prop's index in its cell's `props`, and its index among those instances.
+    PropsIndex: Cardinal;
+    InstanceIndex: Cardinal;
+    // The index in the mesh's triangles, or in those of `kakan_model_get_triangles`.
+    TriangleIndex: Cardinal;
+  end;
+
+  // A point of a picture, and how the picture was drawn.
+  TKPixelDesc = record
+    // `kPixel*` flags.
+    Flags: TKPixelFlags;
+    // From the target's top left corner. The middle of the first pixel is at 0.5, 0.5.
+    X: Single;
+    Y: Single;
+    // The state's viewport, or else the whole target.
+    Viewport: TKRect;
+    // The world that the ray is for, or zero for a tile map or voxels by themselves.
+    World: TKWorld;
+    // The observer whose origin the world's job had.
+    Observer: Cardinal;
+    // The camera's two matrices. Null is the identity.
+    View: TKOptional<TKMat4>;
+    Projection: TKOptional<TKMat4>;
+    // The state's matrix times the job's transform. Null is the identity.
+    Transform: TKOptional<TKMat4>;
   end;
 
   TKPacingDesc = record
@@ -2741,6 +2859,17 @@ type
     Radius: Single;
     // From there to where it is at `to_time`.
     Travel: TKVec3;
+  end;
+
+  // The moment at which a query's sphere first touches an object's.
+  TKTimelineContact = record
+    Id: UInt64;
+    // The first tick at or after the moment: the one to wake at.
+    Tick: Int64;
+    // The moment itself, which may lie between ticks.
+    Time: Double;
+    // How much of its `travel` the query's sphere has covered by then, from 0 to 1.
+    Share: Double;
   end;
 
   TKObjectDesc = record
@@ -3024,8 +3153,11 @@ type
   end;
 
   TKIds = array of UInt64;
+  TKSingles = array of Single;
+  TKCardinals = array of Cardinal;
   TKVec2Array = array of TKVec2;
   TKVec3Array = array of TKVec3;
+  TKTimelineContacts = array of TKTimelineContact;
   TKWaypoints = array of TKWaypoint;
 
   // Part of a tile map, row by row.
@@ -3072,6 +3204,8 @@ type
     // Answers a request, at any time and in any order. The cell's meshes are built in this call.
     // See kakan_cell_answer.
     function AnswerCell(const Desc: TKCellDesc): Boolean; overload;
+    // Empty if the request is no longer wanted. See kakan_cell_get_directions.
+    function GetCellDirections(Side: Cardinal): TArray<TKDoubleVec3>; overload;
   end;
 
   TKContextHelper = record helper for TKContext
@@ -3278,6 +3412,9 @@ type
     // Creates a buffer. Any buffer can be storage, vertices, indices, instances and arguments: see docs/compute.md.
     // See kakan_buffer_create.
     function CreateBuffer(const Desc: TKBufferDesc): TKBuffer; overload;
+    // Gives the ray that is seen at a pixel, from the near plane to the far one.
+    // See kakan_ray_from_pixel.
+    function FromRayPixel(const Desc: TKPixelDesc): TKRay; overload;
     // A context with one surface off screen.
     class function Create(Width, Height: Cardinal): TKContext; overload; static;
     // Submits a frame and renders it, for a program with one thread.
@@ -3890,6 +4027,15 @@ type
     // to wrap. Zero undoes the link. Placing the maps side by side is up to their jobs' transforms.
     // See kakan_tilemap_link.
     procedure Link(Side: TKNeighbors; Other: TKTilemap); overload;
+    // Finds the first tile that a ray meets, in the map's own space, where the start's cell is 0, 0. It does
+    // not go on into linked maps.
+    // See kakan_tilemap_cast_ray.
+    function CastRay(const Ray: TKRay; out Hit: TKHit): Boolean; overload;
+    function CastRay(const Ray: TKRay): TKHit; overload;
+    // Gives the height of the sand, of a block's top or of a flat tile as it is drawn at X and Z of the
+    // map's own space, and its normal as three floats. Either may be null.
+    // See kakan_tilemap_get_height.
+    function GetHeight(X: Single; Z: Single; out Height: Single; out Normal: TKVec3): Boolean; overload;
     // Gives the tiles of an area, with all edits so far. See kakan_tilemap_read.
     function Read(const Area: TKRect): TKTiles; overload;
     function Read: TKTiles; overload;
@@ -3953,6 +4099,8 @@ type
     function ReadObjectState(Layer: Cardinal; Id: UInt64; const State: TKData): NativeUInt; overload;
     // The objects that a moving sphere touches, in rising order. See kakan_timeline_query.
     function Query(Layer: Cardinal; const Desc: TKTimelineQueryDesc): TKIds; overload;
+    // The first contact with each object that a moving sphere touches, the earliest first. See kakan_timeline_find_contacts.
+    function FindContacts(Layer: Cardinal; const Desc: TKTimelineQueryDesc): TKTimelineContacts; overload;
     // See kakan_object_read_plan.
     function ReadObjectPlan(Layer: Cardinal; Id: UInt64): TKWaypoints; overload;
   end;
@@ -3990,6 +4138,11 @@ type
     // Destroys voxels. Frames that are submitted already still have them.
     // See kakan_voxels_destroy.
     procedure Destroy; overload;
+    // Finds the first voxel that a ray meets, in the voxels' own space, where the start's cell is 0, 0. Set
+    // `struct_size` first.
+    // See kakan_voxels_cast_ray.
+    function CastRay(const Ray: TKRay; out Hit: TKHit): Boolean; overload;
+    function CastRay(const Ray: TKRay): TKHit; overload;
     // Gives the kinds of an area. See kakan_voxels_read.
     function Read(const Area: TKVoxelBox): TBytes; overload;
   end;
@@ -3999,7 +4152,8 @@ type
     procedure Check; overload;
     procedure SetPatience(Frames: Cardinal); overload;
     // Destroys a world with all its cells, and waits until no other thread is in its loader. Calls that
-    // wait on it return. Frames that are submitted already still have it.
+    // wait on it return. Frames that are submitted already still have it. With a save folder, it first
+    // writes the edits.
     // See kakan_world_destroy.
     procedure Destroy; overload;
     // Changes which cells it holds. Null is the default.
@@ -4017,9 +4171,9 @@ type
     procedure SetLoader(const Loader: TKLoaderDesc); overload;
     procedure SetLoader; overload;
     // Says where an observer is, from 0 up to `kMaxObservers`, and rebases `place` to the cell
-    // that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
-    // are then the camera's position. A null `place` takes the observer away. `velocity` is three
-    // floats, in lengths a second, or null.
+    // that it is in. That cell is its origin in frames submitted from now on, so on a plane X, Y and Z of
+    // `place` are then the camera's position; on a sphere, ask `kakan_world_get_pose`. A null `place` takes the
+    // observer away. `velocity` is three floats, in lengths a second, or null.
     // See kakan_world_observe.
     procedure Observe(Observer: Cardinal; var Place: TKPlace; const Velocity: TKVec3); overload;
     procedure Observe(Observer: Cardinal; var Place: TKPlace); overload;
@@ -4041,7 +4195,7 @@ type
     // See kakan_world_rebase.
     procedure Rebase(var Place: TKPlace); overload;
     // Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
-    // that is a position in the whole world.
+    // that is a position in the whole world. On a sphere it is the straight line, in the space of `start`'s cell.
     // See kakan_world_measure.
     function Measure(const Start: TKPlace; const Goal: TKPlace): TKDoubleVec3; overload;
     // Gives where to draw something for an observer, as three floats from that observer's origin. In
@@ -4057,10 +4211,10 @@ type
     function TakeCellRequest(TimeoutMs: Cardinal; out Request: TKCellRequest): Boolean; overload;
     function TakeCellRequest(TimeoutMs: Cardinal): TKCellRequest; overload;
     // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-    // until the answer, and the host's edits go into what is answered.
+    // until the answer, and the host's edits go into what is answered. The far cells that hold it are requested too.
     // See kakan_cell_reload.
     procedure ReloadCell(const Cell: TKCell); overload;
-    // Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
+    // Forgets the edits so far of a cell, or with null those of every cell, also in the save folder. A
     // resident cell is at once as it was loaded, and keeps its handles.
     // See kakan_cell_discard_edits.
     procedure DiscardCellEdits(const Cell: TKCell); overload;
@@ -4072,6 +4226,72 @@ type
     // See kakan_cell_read_data.
     function ReadCellData(const Cell: TKCell; const Data: TKData; out Size: NativeUInt): Boolean; overload;
     function ReadCellData(const Cell: TKCell; const Data: TKData): NativeUInt; overload;
+    // Changes such heights, for frames submitted from now on. The world keeps the edit. A border is drawn at the
+    // mean of its cells' heights, so write a sample there in each of them.
+    // See kakan_cell_write_heights.
+    procedure WriteCellHeights(const Cell: TKCell; const Area: TKRect; const Heights: array of Single); overload;
+    // As `kakan_cell_write_heights`, for the splat weights. The fourth is limited to what the others leave of 255.
+    // See kakan_cell_write_splat.
+    procedure WriteCellSplat(const Cell: TKCell; const Area: TKRect; const Weights: array of Cardinal); overload;
+    // Counts a cell's props in one group, which is an index into the `props` that the cell was answered with.
+    // See kakan_cell_count_props.
+    function CountCellProps(const Cell: TKCell; Group: Cardinal; out Count: Cardinal): Boolean; overload;
+    function CountCellProps(const Cell: TKCell; Group: Cardinal): Cardinal; overload;
+    // Gives one prop of a group.
+    // See kakan_cell_get_prop.
+    function GetCellProp(const Cell: TKCell; Group: Cardinal; Index: Cardinal): TKPropInfo; overload;
+    // Replaces the props of a group from number `first` on with those of `desc`, and adds those that go past the
+    // group's end, for frames submitted from now on. The world keeps the edit. `value_count` must be the group's;
+    // the mesh, the model and the label are not looked at.
+    // See kakan_cell_write_props.
+    procedure WriteCellProps(const Cell: TKCell; Group: Cardinal; First: Cardinal; const Desc: TKInstancesDesc); overload;
+    // Removes props from a group, whose later ones move up. The world keeps the edit.
+    // See kakan_cell_remove_props.
+    procedure RemoveCellProps(const Cell: TKCell; Group: Cardinal; First: Cardinal; Count: Cardinal); overload;
+    // Has a world keep its edits in a folder, which is created if it is missing, and take back those that are
+    // there. A cell's edits are written when it is unloaded, by `kakan_world_save`, and when the world is
+    // destroyed. A cell that has edits already keeps those in place of the folder's. See docs/edits.md.
+    // See kakan_world_set_save_folder.
+    procedure SetSaveFolder(const Folder: string); overload;
+    // Has all edits so far written to the save folder in the background, and waits for that for up to
+    // `timeout_ms`. Cells whose writes have failed are tried again.
+    // See kakan_world_save.
+    function Save(TimeoutMs: Cardinal): Boolean; overload;
+    // Moves `place` straight on at its height, which on a sphere is along a great circle, and rebases it. `distance`
+    // counts at height 0, and may be negative. `direction` is three doubles in the space of the place's cell, such as a
+    // velocity. It is carried along, keeps its length and its climb, and comes back in the space of the new cell.
+    // See kakan_world_travel.
+    procedure Travel(var Place: TKPlace; var Direction: TKDoubleVec3; Distance: Double); overload;
+    // Gives the transform, as 16 floats, that stands something upright at a place, for an observer. Its -Z points along
+    // the ground the way that `direction` does, which is as for `kakan_world_travel`; with null, its X is along the
+    // columns. The inverse is the view matrix of a camera there.
+    // See kakan_world_get_pose.
+    function GetPose(Observer: Cardinal; const Place: TKPlace; const Direction: TKDoubleVec3): TKMat4; overload;
+    function GetPose(Observer: Cardinal; const Place: TKPlace): TKMat4; overload;
+    // Gives the latitude, longitude and height of a place on a sphere, and the heading of `direction`. That is as for
+    // `kakan_world_travel`, or null for a heading of 0.
+    // See kakan_world_to_geographic.
+    function ToGeographic(const Place: TKPlace; const Direction: TKDoubleVec3): TKGeographic; overload;
+    function ToGeographic(const Place: TKPlace): TKGeographic; overload;
+    // The inverse of `kakan_world_to_geographic`. `direction` gets a length of 1, and may be null.
+    // See kakan_world_from_geographic.
+    procedure FromGeographic(const Geographic: TKGeographic; out Place: TKPlace; out Direction: TKDoubleVec3); overload;
+    // Gives the rotation from a cell's space to the planet's axes, as a quaternion of four floats: X, Y, Z and W.
+    // On a plane, it turns nothing.
+    // See kakan_cell_get_rotation.
+    function GetCellRotation(const Cell: TKCell): TKQuat; overload;
+    // Finds the first terrain, tile, voxel or prop that a ray meets, in the resident cells around the
+    // observers and with all edits so far.
+    // See kakan_world_cast_ray.
+    function CastRay(const Ray: TKRay; out Hit: TKHit): Boolean; overload;
+    function CastRay(const Ray: TKRay): TKHit; overload;
+    // Like `kakan_tilemap_get_height`, for the tiles of a world and in its units.
+    // See kakan_world_get_tile_height.
+    function GetTileHeight(const Place: TKPlace; out Height: Single; out Normal: TKVec3): Boolean; overload;
+    // Gives the heights of an area, or none if no terrain is resident there. See kakan_cell_read_heights.
+    function ReadCellHeights(const Cell: TKCell; const Area: TKRect): TKSingles; overload;
+    // Gives the splat weights of an area, or none if no terrain is resident there. See kakan_cell_read_splat.
+    function ReadCellSplat(const Cell: TKCell; const Area: TKRect): TKCardinals; overload;
   end;
 
 var
@@ -4123,9 +4343,11 @@ function KRagBone(const Bone: Cardinal; const Tip: TKVec3; const Stiffness: Sing
 function KCollider(const Shape: TKColliderShape; const Bone: Integer; const A: TKVec3; const B: TKVec3; const Radius: Single): TKCollider; overload;
 function KVoxelBox(const X: Integer; const Y: Integer; const Z: Integer; const Width: Cardinal; const Height: Cardinal; const Depth: Cardinal): TKVoxelBox; overload;
 function KPlace(const Cell: TKCell; const X: Double; const Y: Double; const Z: Double): TKPlace; overload;
+function KGeographic(const Latitude: Double; const Longitude: Double; const Height: Double; const Heading: Double): TKGeographic; overload;
 function KProps(const Shader: TKShader; const Texture: TKTexture; const Radius: Single; const Instances: TKOptional<TKInstancesDesc>): TKProps; overload;
 function KObjectPose(const Position: TKVec3; const Rotation: TKQuat; const Scale: TKVec3): TKObjectPose; overload;
 function KWaypoint(const Time: Int64; const Pose: TKObjectPose): TKWaypoint; overload;
+function KTimelineContact(const Id: UInt64; const Tick: Int64; const Time: Double; const Share: Double): TKTimelineContact; overload;
 
 implementation
 
@@ -4602,6 +4824,8 @@ begin
   Value.Number := Raw.number;
   Value.Status := TKStatus(Cardinal(Raw.status));
   Value.Message := KFromUtf8(@Raw.message[0]);
+  Value.Rotation := PKQuat(@Raw.rotation)^;
+  Value.Offset := PKDoubleVec3(@Raw.offset)^;
 end;
 
 procedure FromRaw(const Raw: TKakanRect; out Value: TKRect); overload;
@@ -4982,6 +5206,15 @@ begin
   Value.World.Id := Raw.world.id;
   Value.Ticket := Raw.ticket;
   FromRaw(Raw.cell, Value.Cell);
+  Value.Span := Raw.span;
+end;
+
+procedure FromRaw(const Raw: TKakanGeographic; out Value: TKGeographic); overload;
+begin
+  Value.Latitude := Raw.latitude;
+  Value.Longitude := Raw.longitude;
+  Value.Height := Raw.height;
+  Value.Heading := Raw.heading;
 end;
 
 procedure FromRaw(const Raw: TKakanCellInfo; out Value: TKCellInfo); overload;
@@ -4992,6 +5225,16 @@ begin
   Value.Bytes := Raw.bytes;
   Value.Tiles.Id := Raw.tiles.id;
   Value.Voxels.Id := Raw.voxels.id;
+  Value.SampleColumns := Raw.sample_columns;
+  Value.SampleRows := Raw.sample_rows;
+  Value.PropGroups := Raw.prop_groups;
+end;
+
+procedure FromRaw(const Raw: TKakanPropInfo; out Value: TKPropInfo); overload;
+begin
+  Value.ValueCount := Raw.value_count;
+  Value.Transform := PKMat4(@Raw.transform)^;
+  Value.Values := PKMat4(@Raw.values)^;
 end;
 
 procedure FromRaw(const Raw: TKakanWorldProgress; out Value: TKWorldProgress); overload;
@@ -5001,6 +5244,31 @@ begin
   Value.Failed := Raw.failed;
   Value.ResidentCells := Raw.resident_cells;
   Value.ResidentBytes := Raw.resident_bytes;
+end;
+
+procedure FromRaw(const Raw: TKakanRay; out Value: TKRay); overload;
+begin
+  Value.Flags := TKRayFlags(Byte(Raw.flags));
+  FromRaw(Raw.start, Value.Start);
+  Value.Direction := PKVec3(@Raw.direction)^;
+  Value.MaxDistance := Raw.max_distance;
+end;
+
+procedure FromRaw(const Raw: TKakanHit; out Value: TKHit); overload;
+begin
+  Value.What := TKHitKind(Cardinal(Raw.what));
+  Value.Distance := Raw.distance;
+  FromRaw(Raw.place, Value.Place);
+  FromRaw(Raw.cell, Value.Cell);
+  Value.Visual.Id := Raw.visual.id;
+  Value.Normal := PKVec3(@Raw.normal)^;
+  Value.Kind := Raw.kind;
+  Value.X := Raw.x;
+  Value.Y := Raw.y;
+  Value.Z := Raw.z;
+  Value.PropsIndex := Raw.props_index;
+  Value.InstanceIndex := Raw.instance_index;
+  Value.TriangleIndex := Raw.triangle_index;
 end;
 
 procedure FromRaw(const Raw: TKakanPacingDesc; out Value: TKPacingDesc); overload;
@@ -5105,6 +5373,14 @@ begin
   Value.Position := PKVec3(@Raw.position)^;
   Value.Radius := Raw.radius;
   Value.Travel := PKVec3(@Raw.travel)^;
+end;
+
+procedure FromRaw(const Raw: TKakanTimelineContact; out Value: TKTimelineContact); overload;
+begin
+  Value.Id := Raw.id;
+  Value.Tick := Raw.tick;
+  Value.Time := Raw.time;
+  Value.Share := Raw.share;
 end;
 
 procedure FromRaw(const Raw: TKakanObjectInfo; out Value: TKObjectInfo); overload;
@@ -6329,6 +6605,7 @@ begin
   Raw.world := TKakanWorld(Value.World);
   Raw.ticket := Value.Ticket;
   ToRaw(Value.Cell, Raw.cell);
+  Raw.span := Value.Span;
 end;
 
 procedure ToRaw(const Value: TKLoaderDesc; out Raw: TKakanLoaderDesc; var Scratch: TScratch); overload;
@@ -6375,6 +6652,17 @@ begin
     ToRaw(Value.Loader.Value, Raw.loader^, Scratch);
   end;
   if Value.DebugLabel <> '' then Raw.debug_label := KeepText(Value.DebugLabel, Scratch);
+  Raw.sphere_cells := Value.SphereCells;
+  Raw.far_levels := Value.FarLevels;
+end;
+
+procedure ToRaw(const Value: TKGeographic; out Raw: TKakanGeographic); overload;
+begin
+  Raw := Default(TKakanGeographic);
+  Raw.latitude := Value.Latitude;
+  Raw.longitude := Value.Longitude;
+  Raw.height := Value.Height;
+  Raw.heading := Value.Heading;
 end;
 
 procedure ToRaw(const Value: TKProps; out Raw: TKakanProps; var Scratch: TScratch); overload;
@@ -6440,6 +6728,18 @@ begin
   Raw.bytes := Value.Bytes;
   Raw.tiles := TKakanTilemap(Value.Tiles);
   Raw.voxels := TKakanVoxels(Value.Voxels);
+  Raw.sample_columns := Value.SampleColumns;
+  Raw.sample_rows := Value.SampleRows;
+  Raw.prop_groups := Value.PropGroups;
+end;
+
+procedure ToRaw(const Value: TKPropInfo; out Raw: TKakanPropInfo); overload;
+begin
+  Raw := Default(TKakanPropInfo);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.value_count := Value.ValueCount;
+  PKMat4(@Raw.transform)^ := Value.Transform;
+  PKMat4(@Raw.values)^ := Value.Values;
 end;
 
 procedure ToRaw(const Value: TKWorldProgress; out Raw: TKakanWorldProgress); overload;
@@ -6451,6 +6751,50 @@ begin
   Raw.failed := Value.Failed;
   Raw.resident_cells := Value.ResidentCells;
   Raw.resident_bytes := Value.ResidentBytes;
+end;
+
+procedure ToRaw(const Value: TKRay; out Raw: TKakanRay); overload;
+begin
+  Raw := Default(TKakanRay);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.flags := Byte(Value.Flags);
+  ToRaw(Value.Start, Raw.start);
+  PKVec3(@Raw.direction)^ := Value.Direction;
+  Raw.max_distance := Value.MaxDistance;
+end;
+
+procedure ToRaw(const Value: TKHit; out Raw: TKakanHit); overload;
+begin
+  Raw := Default(TKakanHit);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.what := Cardinal(Value.What);
+  Raw.distance := Value.Distance;
+  ToRaw(Value.Place, Raw.place);
+  ToRaw(Value.Cell, Raw.cell);
+  Raw.visual := TKakanVisual(Value.Visual);
+  PKVec3(@Raw.normal)^ := Value.Normal;
+  Raw.kind := Value.Kind;
+  Raw.x := Value.X;
+  Raw.y := Value.Y;
+  Raw.z := Value.Z;
+  Raw.props_index := Value.PropsIndex;
+  Raw.instance_index := Value.InstanceIndex;
+  Raw.triangle_index := Value.TriangleIndex;
+end;
+
+procedure ToRaw(const Value: TKPixelDesc; out Raw: TKakanPixelDesc); overload;
+begin
+  Raw := Default(TKakanPixelDesc);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.flags := Byte(Value.Flags);
+  Raw.x := Value.X;
+  Raw.y := Value.Y;
+  ToRaw(Value.Viewport, Raw.viewport);
+  Raw.world := TKakanWorld(Value.World);
+  Raw.observer := Value.Observer;
+  if Value.View.IsSet then Raw.view := Pointer(@Value.View.Value);
+  if Value.Projection.IsSet then Raw.projection := Pointer(@Value.Projection.Value);
+  if Value.Transform.IsSet then Raw.transform := Pointer(@Value.Transform.Value);
 end;
 
 procedure ToRaw(const Value: TKPacingDesc; out Raw: TKakanPacingDesc); overload;
@@ -6600,6 +6944,15 @@ begin
   PKVec3(@Raw.position)^ := Value.Position;
   Raw.radius := Value.Radius;
   PKVec3(@Raw.travel)^ := Value.Travel;
+end;
+
+procedure ToRaw(const Value: TKTimelineContact; out Raw: TKakanTimelineContact); overload;
+begin
+  Raw := Default(TKakanTimelineContact);
+  Raw.id := Value.Id;
+  Raw.tick := Value.Tick;
+  Raw.time := Value.Time;
+  Raw.share := Value.Share;
 end;
 
 procedure ToRaw(const Value: TKObjectDesc; out Raw: TKakanObjectDesc; var Scratch: TScratch); overload;
@@ -7924,6 +8277,96 @@ begin
   RawSize := Default(NativeUInt);
   Succeed(kakan_cell_read_data(TKakanWorld(Self), @RawCell, Data.Address, Data.Size, Pointer(@RawSize)));
   Result := RawSize;
+end;
+
+procedure TKWorldHelper.WriteCellHeights(const Cell: TKCell; const Area: TKRect; const Heights: array of Single);
+var
+  RawCell: TKakanCell;
+  RawArea: TKakanRect;
+  RawHeights: PSingle;
+begin
+  ToRaw(Cell, RawCell);
+  ToRaw(Area, RawArea);
+  RawHeights := nil;
+  if Length(Heights) > 0 then RawHeights := Pointer(@Heights[0]);
+  Succeed(kakan_cell_write_heights(TKakanWorld(Self), @RawCell, @RawArea, RawHeights, Length(Heights)));
+end;
+
+procedure TKWorldHelper.WriteCellSplat(const Cell: TKCell; const Area: TKRect; const Weights: array of Cardinal);
+var
+  RawCell: TKakanCell;
+  RawArea: TKakanRect;
+  RawWeights: PCardinal;
+begin
+  ToRaw(Cell, RawCell);
+  ToRaw(Area, RawArea);
+  RawWeights := nil;
+  if Length(Weights) > 0 then RawWeights := Pointer(@Weights[0]);
+  Succeed(kakan_cell_write_splat(TKakanWorld(Self), @RawCell, @RawArea, RawWeights, Length(Weights)));
+end;
+
+function TKWorldHelper.CountCellProps(const Cell: TKCell; Group: Cardinal; out Count: Cardinal): Boolean;
+var
+  RawCell: TKakanCell;
+  RawCount: Cardinal;
+begin
+  ToRaw(Cell, RawCell);
+  RawCount := Default(Cardinal);
+  Result := IsFound(kakan_cell_count_props(TKakanWorld(Self), @RawCell, Group, Pointer(@RawCount)));
+  Count := RawCount;
+end;
+
+function TKWorldHelper.CountCellProps(const Cell: TKCell; Group: Cardinal): Cardinal;
+var
+  RawCell: TKakanCell;
+  RawCount: Cardinal;
+begin
+  ToRaw(Cell, RawCell);
+  RawCount := Default(Cardinal);
+  Succeed(kakan_cell_count_props(TKakanWorld(Self), @RawCell, Group, Pointer(@RawCount)));
+  Result := RawCount;
+end;
+
+function TKWorldHelper.GetCellProp(const Cell: TKCell; Group: Cardinal; Index: Cardinal): TKPropInfo;
+var
+  RawCell: TKakanCell;
+  RawProp: TKakanPropInfo;
+begin
+  ToRaw(Cell, RawCell);
+  RawProp := Default(TKakanPropInfo);
+  RawProp.struct_size := SizeOf(RawProp);
+  Succeed(kakan_cell_get_prop(TKakanWorld(Self), @RawCell, Group, Index, Pointer(@RawProp)));
+  FromRaw(RawProp, Result);
+end;
+
+procedure TKWorldHelper.WriteCellProps(const Cell: TKCell; Group: Cardinal; First: Cardinal; const Desc: TKInstancesDesc);
+var
+  RawCell: TKakanCell;
+  RawDesc: TKakanInstancesDesc;
+  Scratch: TScratch;
+begin
+  Scratch.Used := 0;
+  ToRaw(Cell, RawCell);
+  ToRaw(Desc, RawDesc, Scratch);
+  Succeed(kakan_cell_write_props(TKakanWorld(Self), @RawCell, Group, First, @RawDesc));
+end;
+
+procedure TKWorldHelper.RemoveCellProps(const Cell: TKCell; Group: Cardinal; First: Cardinal; Count: Cardinal);
+var
+  RawCell: TKakanCell;
+begin
+  ToRaw(Cell, RawCell);
+  Succeed(kakan_cell_remove_props(TKakanWorld(Self), @RawCell, Group, First, Count));
+end;
+
+procedure TKWorldHelper.SetSaveFolder(const Folder: string);
+begin
+  Succeed(kakan_world_set_save_folder(TKakanWorld(Self), PAnsiChar(KToUtf8(Folder))));
+end;
+
+function TKWorldHelper.Save(TimeoutMs: Cardinal): Boolean;
+begin
+  Result := IsFound(kakan_world_save(TKakanWorld(Self), TimeoutMs));
 end;
 
 function TKContextHelper.CreateRecorder: TKRecorder;
@@ -9533,6 +9976,194 @@ begin
   Succeed(kakan_state_set_image(TKakanRecorder(Self), TKakanUniform(Uniform), TKakanTexture(Texture), Mip));
 end;
 
+procedure TKWorldHelper.Travel(var Place: TKPlace; var Direction: TKDoubleVec3; Distance: Double);
+var
+  RawPlace: TKakanPlace;
+begin
+  ToRaw(Place, RawPlace);
+  Succeed(kakan_world_travel(TKakanWorld(Self), @RawPlace, Pointer(@Direction), Distance));
+  FromRaw(RawPlace, Place);
+end;
+
+function TKWorldHelper.GetPose(Observer: Cardinal; const Place: TKPlace; const Direction: TKDoubleVec3): TKMat4;
+var
+  RawPlace: TKakanPlace;
+  RawMatrix: TKMat4;
+begin
+  ToRaw(Place, RawPlace);
+  RawMatrix := Default(TKMat4);
+  Succeed(kakan_world_get_pose(TKakanWorld(Self), Observer, @RawPlace, Pointer(@Direction), Pointer(@RawMatrix)));
+  Result := PKMat4(@RawMatrix)^;
+end;
+
+function TKWorldHelper.GetPose(Observer: Cardinal; const Place: TKPlace): TKMat4;
+var
+  RawPlace: TKakanPlace;
+  RawMatrix: TKMat4;
+begin
+  ToRaw(Place, RawPlace);
+  RawMatrix := Default(TKMat4);
+  Succeed(kakan_world_get_pose(TKakanWorld(Self), Observer, @RawPlace, nil, Pointer(@RawMatrix)));
+  Result := PKMat4(@RawMatrix)^;
+end;
+
+function TKWorldHelper.ToGeographic(const Place: TKPlace; const Direction: TKDoubleVec3): TKGeographic;
+var
+  RawPlace: TKakanPlace;
+  RawGeographic: TKakanGeographic;
+begin
+  ToRaw(Place, RawPlace);
+  RawGeographic := Default(TKakanGeographic);
+  Succeed(kakan_world_to_geographic(TKakanWorld(Self), @RawPlace, Pointer(@Direction), Pointer(@RawGeographic)));
+  FromRaw(RawGeographic, Result);
+end;
+
+function TKWorldHelper.ToGeographic(const Place: TKPlace): TKGeographic;
+var
+  RawPlace: TKakanPlace;
+  RawGeographic: TKakanGeographic;
+begin
+  ToRaw(Place, RawPlace);
+  RawGeographic := Default(TKakanGeographic);
+  Succeed(kakan_world_to_geographic(TKakanWorld(Self), @RawPlace, nil, Pointer(@RawGeographic)));
+  FromRaw(RawGeographic, Result);
+end;
+
+procedure TKWorldHelper.FromGeographic(const Geographic: TKGeographic; out Place: TKPlace; out Direction: TKDoubleVec3);
+var
+  RawGeographic: TKakanGeographic;
+  RawPlace: TKakanPlace;
+  RawDirection: TKDoubleVec3;
+begin
+  ToRaw(Geographic, RawGeographic);
+  RawPlace := Default(TKakanPlace);
+  RawDirection := Default(TKDoubleVec3);
+  Succeed(kakan_world_from_geographic(TKakanWorld(Self), @RawGeographic, Pointer(@RawPlace), Pointer(@RawDirection)));
+  FromRaw(RawPlace, Place);
+  Direction := PKDoubleVec3(@RawDirection)^;
+end;
+
+function TKWorldHelper.GetCellRotation(const Cell: TKCell): TKQuat;
+var
+  RawCell: TKakanCell;
+  RawRotation: TKQuat;
+begin
+  ToRaw(Cell, RawCell);
+  RawRotation := Default(TKQuat);
+  Succeed(kakan_cell_get_rotation(TKakanWorld(Self), @RawCell, Pointer(@RawRotation)));
+  Result := PKQuat(@RawRotation)^;
+end;
+
+function TKContextHelper.FromRayPixel(const Desc: TKPixelDesc): TKRay;
+var
+  RawDesc: TKakanPixelDesc;
+  RawRay: TKakanRay;
+begin
+  ToRaw(Desc, RawDesc);
+  RawRay := Default(TKakanRay);
+  RawRay.struct_size := SizeOf(RawRay);
+  Succeed(kakan_ray_from_pixel(TKakanContext(Self), @RawDesc, Pointer(@RawRay)));
+  FromRaw(RawRay, Result);
+end;
+
+function TKWorldHelper.CastRay(const Ray: TKRay; out Hit: TKHit): Boolean;
+var
+  RawRay: TKakanRay;
+  RawHit: TKakanHit;
+begin
+  ToRaw(Ray, RawRay);
+  RawHit := Default(TKakanHit);
+  RawHit.struct_size := SizeOf(RawHit);
+  Result := IsFound(kakan_world_cast_ray(TKakanWorld(Self), @RawRay, Pointer(@RawHit)));
+  FromRaw(RawHit, Hit);
+end;
+
+function TKWorldHelper.CastRay(const Ray: TKRay): TKHit;
+var
+  RawRay: TKakanRay;
+  RawHit: TKakanHit;
+begin
+  ToRaw(Ray, RawRay);
+  RawHit := Default(TKakanHit);
+  RawHit.struct_size := SizeOf(RawHit);
+  Succeed(kakan_world_cast_ray(TKakanWorld(Self), @RawRay, Pointer(@RawHit)));
+  FromRaw(RawHit, Result);
+end;
+
+function TKTilemapHelper.CastRay(const Ray: TKRay; out Hit: TKHit): Boolean;
+var
+  RawRay: TKakanRay;
+  RawHit: TKakanHit;
+begin
+  ToRaw(Ray, RawRay);
+  RawHit := Default(TKakanHit);
+  RawHit.struct_size := SizeOf(RawHit);
+  Result := IsFound(kakan_tilemap_cast_ray(TKakanTilemap(Self), @RawRay, Pointer(@RawHit)));
+  FromRaw(RawHit, Hit);
+end;
+
+function TKTilemapHelper.CastRay(const Ray: TKRay): TKHit;
+var
+  RawRay: TKakanRay;
+  RawHit: TKakanHit;
+begin
+  ToRaw(Ray, RawRay);
+  RawHit := Default(TKakanHit);
+  RawHit.struct_size := SizeOf(RawHit);
+  Succeed(kakan_tilemap_cast_ray(TKakanTilemap(Self), @RawRay, Pointer(@RawHit)));
+  FromRaw(RawHit, Result);
+end;
+
+function TKVoxelsHelper.CastRay(const Ray: TKRay; out Hit: TKHit): Boolean;
+var
+  RawRay: TKakanRay;
+  RawHit: TKakanHit;
+begin
+  ToRaw(Ray, RawRay);
+  RawHit := Default(TKakanHit);
+  RawHit.struct_size := SizeOf(RawHit);
+  Result := IsFound(kakan_voxels_cast_ray(TKakanVoxels(Self), @RawRay, Pointer(@RawHit)));
+  FromRaw(RawHit, Hit);
+end;
+
+function TKVoxelsHelper.CastRay(const Ray: TKRay): TKHit;
+var
+  RawRay: TKakanRay;
+  RawHit: TKakanHit;
+begin
+  ToRaw(Ray, RawRay);
+  RawHit := Default(TKakanHit);
+  RawHit.struct_size := SizeOf(RawHit);
+  Succeed(kakan_voxels_cast_ray(TKakanVoxels(Self), @RawRay, Pointer(@RawHit)));
+  FromRaw(RawHit, Result);
+end;
+
+function TKTilemapHelper.GetHeight(X: Single; Z: Single; out Height: Single; out Normal: TKVec3): Boolean;
+var
+  RawHeight: Single;
+  RawNormal: TKVec3;
+begin
+  RawHeight := Default(Single);
+  RawNormal := Default(TKVec3);
+  Result := IsFound(kakan_tilemap_get_height(TKakanTilemap(Self), X, Z, Pointer(@RawHeight), Pointer(@RawNormal)));
+  Height := RawHeight;
+  Normal := PKVec3(@RawNormal)^;
+end;
+
+function TKWorldHelper.GetTileHeight(const Place: TKPlace; out Height: Single; out Normal: TKVec3): Boolean;
+var
+  RawPlace: TKakanPlace;
+  RawHeight: Single;
+  RawNormal: TKVec3;
+begin
+  ToRaw(Place, RawPlace);
+  RawHeight := Default(Single);
+  RawNormal := Default(TKVec3);
+  Result := IsFound(kakan_world_get_tile_height(TKakanWorld(Self), @RawPlace, Pointer(@RawHeight), Pointer(@RawNormal)));
+  Height := RawHeight;
+  Normal := PKVec3(@RawNormal)^;
+end;
+
 function KCell(const Column: Int64; const Row: Int64): TKCell;
 begin
   Result.Column := Column;
@@ -9650,6 +10281,14 @@ begin
   Result.Z := Z;
 end;
 
+function KGeographic(const Latitude: Double; const Longitude: Double; const Height: Double; const Heading: Double): TKGeographic;
+begin
+  Result.Latitude := Latitude;
+  Result.Longitude := Longitude;
+  Result.Height := Height;
+  Result.Heading := Heading;
+end;
+
 function KProps(const Shader: TKShader; const Texture: TKTexture; const Radius: Single; const Instances: TKOptional<TKInstancesDesc>): TKProps;
 begin
   Result.Shader := Shader;
@@ -9669,6 +10308,14 @@ function KWaypoint(const Time: Int64; const Pose: TKObjectPose): TKWaypoint;
 begin
   Result.Time := Time;
   Result.Pose := Pose;
+end;
+
+function KTimelineContact(const Id: UInt64; const Tick: Int64; const Time: Double; const Share: Double): TKTimelineContact;
+begin
+  Result.Id := Id;
+  Result.Tick := Tick;
+  Result.Time := Time;
+  Result.Share := Share;
 end;
 
 class function TKContextHelper.Create(Width, Height: Cardinal): TKContext;
@@ -9779,6 +10426,19 @@ begin
   Self.Read(Result);
 end;
 
+function TKCellRequestHelper.GetCellDirections(Side: Cardinal): TArray<TKDoubleVec3>;
+var
+  Raw: TKakanCellRequest;
+  Status: TKakanStatus;
+begin
+  Result := nil;
+  // kakan refuses a side that is too large.
+  if Side <= 2049 then SetLength(Result, Side * Side);
+  ToRaw(Self, Raw);
+  Status := kakan_cell_get_directions(@Raw, Side, Pointer(Result));
+  if Status = KAKAN_EMPTY then Result := nil else Succeed(Status);
+end;
+
 class function TKImageHelper.Read(const Desc: TKImageFileDesc): TKImage;
 var
   RawDesc: TKakanImageFileDesc;
@@ -9861,6 +10521,34 @@ begin
   Result := Self.Read(KRect(0, 0, GetInfo.Width, GetInfo.Height));
 end;
 
+function TKWorldHelper.ReadCellHeights(const Cell: TKCell; const Area: TKRect): TKSingles;
+var
+  RawCell: TKakanCell;
+  RawArea: TKakanRect;
+begin
+  ToRaw(Cell, RawCell);
+  ToRaw(Area, RawArea);
+  Result := nil;
+  // An area that no cell can hold gets no memory, and is refused by the call.
+  if Volume(Area.Width, Area.Height, 1) <= 2049 * 2049 then SetLength(Result, NativeUInt(Area.Width) * Area.Height);
+  if not IsFound(kakan_cell_read_heights(TKakanWorld(Self), @RawCell, @RawArea, Pointer(Result), Length(Result))) then
+    Result := nil;
+end;
+
+function TKWorldHelper.ReadCellSplat(const Cell: TKCell; const Area: TKRect): TKCardinals;
+var
+  RawCell: TKakanCell;
+  RawArea: TKakanRect;
+begin
+  ToRaw(Cell, RawCell);
+  ToRaw(Area, RawArea);
+  Result := nil;
+  // An area that no cell can hold gets no memory, and is refused by the call.
+  if Volume(Area.Width, Area.Height, 1) <= 2049 * 2049 then SetLength(Result, NativeUInt(Area.Width) * Area.Height);
+  if not IsFound(kakan_cell_read_splat(TKakanWorld(Self), @RawCell, @RawArea, Pointer(Result), Length(Result))) then
+    Result := nil;
+end;
+
 function TKVoxelsHelper.Read(const Area: TKVoxelBox): TBytes;
 var
   Raw: TKakanVoxelBox;
@@ -9905,6 +10593,26 @@ begin
     SetLength(Result, Found);
     Succeed(kakan_timeline_query(TKakanTimeline(Self), Layer, @Raw, Pointer(Result), Length(Result), @Found));
   until Found = Cardinal(Length(Result));
+end;
+
+function TKTimelineHelper.FindContacts(Layer: Cardinal; const Desc: TKTimelineQueryDesc): TKTimelineContacts;
+var
+  RawDesc: TKakanTimelineQueryDesc;
+  Raw: array of TKakanTimelineContact;
+  Found: Cardinal;
+  I: Integer;
+begin
+  ToRaw(Desc, RawDesc);
+  Raw := nil;
+  Found := 0;
+  repeat
+    SetLength(Raw, Found);
+    Succeed(kakan_timeline_find_contacts(TKakanTimeline(Self), Layer, @RawDesc, Pointer(Raw), Length(Raw),
+      SizeOf(Raw[0]), @Found));
+  until Found = Cardinal(Length(Raw));
+  Result := nil;
+  SetLength(Result, Found);
+  for I := 0 to Length(Raw) - 1 do FromRaw(Raw[I], Result[I]);
 end;
 
 function TKTimelineHelper.ReadObjectPlan(Layer: Cardinal; Id: UInt64): TKWaypoints;

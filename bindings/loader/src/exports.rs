@@ -250,6 +250,29 @@ pub struct Api {
     pub buffer_destroy: unsafe extern "C" fn(buffer: Buffer) -> Status,
     pub state_set_buffer: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, buffer: Buffer) -> Status,
     pub state_set_image: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, texture: Texture, mip: u32) -> Status,
+    pub cell_read_heights: unsafe extern "C" fn(world: World, cell: *const Cell, area: *const Rect, heights: *mut f32, count: usize) -> Status,
+    pub cell_write_heights: unsafe extern "C" fn(world: World, cell: *const Cell, area: *const Rect, heights: *const f32, count: usize) -> Status,
+    pub cell_read_splat: unsafe extern "C" fn(world: World, cell: *const Cell, area: *const Rect, weights: *mut u32, count: usize) -> Status,
+    pub cell_write_splat: unsafe extern "C" fn(world: World, cell: *const Cell, area: *const Rect, weights: *const u32, count: usize) -> Status,
+    pub cell_count_props: unsafe extern "C" fn(world: World, cell: *const Cell, group: u32, count: *mut u32) -> Status,
+    pub cell_get_prop: unsafe extern "C" fn(world: World, cell: *const Cell, group: u32, index: u32, prop: *mut PropInfo) -> Status,
+    pub cell_write_props: unsafe extern "C" fn(world: World, cell: *const Cell, group: u32, first: u32, desc: *const InstancesDesc) -> Status,
+    pub cell_remove_props: unsafe extern "C" fn(world: World, cell: *const Cell, group: u32, first: u32, count: u32) -> Status,
+    pub world_set_save_folder: unsafe extern "C" fn(world: World, folder: *const c_char) -> Status,
+    pub world_save: unsafe extern "C" fn(world: World, timeout_ms: u32) -> Status,
+    pub timeline_find_contacts: unsafe extern "C" fn(timeline: Timeline, layer: u32, query: *const TimelineQueryDesc, contacts: *mut TimelineContact, capacity: u32, stride: u32, count: *mut u32) -> Status,
+    pub world_travel: unsafe extern "C" fn(world: World, place: *mut Place, direction: *mut f64, distance: f64) -> Status,
+    pub world_get_pose: unsafe extern "C" fn(world: World, observer: u32, place: *const Place, direction: *const f64, matrix: *mut f32) -> Status,
+    pub world_to_geographic: unsafe extern "C" fn(world: World, place: *const Place, direction: *const f64, geographic: *mut Geographic) -> Status,
+    pub world_from_geographic: unsafe extern "C" fn(world: World, geographic: *const Geographic, place: *mut Place, direction: *mut f64) -> Status,
+    pub cell_get_rotation: unsafe extern "C" fn(world: World, cell: *const Cell, rotation: *mut f32) -> Status,
+    pub cell_get_directions: unsafe extern "C" fn(request: *const CellRequest, side: u32, directions: *mut f64) -> Status,
+    pub ray_from_pixel: unsafe extern "C" fn(context: Context, desc: *const PixelDesc, ray: *mut Ray) -> Status,
+    pub world_cast_ray: unsafe extern "C" fn(world: World, ray: *const Ray, hit: *mut Hit) -> Status,
+    pub tilemap_cast_ray: unsafe extern "C" fn(tilemap: Tilemap, ray: *const Ray, hit: *mut Hit) -> Status,
+    pub voxels_cast_ray: unsafe extern "C" fn(voxels: Voxels, ray: *const Ray, hit: *mut Hit) -> Status,
+    pub tilemap_get_height: unsafe extern "C" fn(tilemap: Tilemap, x: f32, z: f32, height: *mut f32, normal: *mut f32) -> Status,
+    pub world_get_tile_height: unsafe extern "C" fn(world: World, place: *const Place, height: *mut f32, normal: *mut f32) -> Status,
 }
 
 pub static API: Api = Api {
@@ -496,6 +519,29 @@ pub static API: Api = Api {
     buffer_destroy: kakan_buffer_destroy,
     state_set_buffer: kakan_state_set_buffer,
     state_set_image: kakan_state_set_image,
+    cell_read_heights: kakan_cell_read_heights,
+    cell_write_heights: kakan_cell_write_heights,
+    cell_read_splat: kakan_cell_read_splat,
+    cell_write_splat: kakan_cell_write_splat,
+    cell_count_props: kakan_cell_count_props,
+    cell_get_prop: kakan_cell_get_prop,
+    cell_write_props: kakan_cell_write_props,
+    cell_remove_props: kakan_cell_remove_props,
+    world_set_save_folder: kakan_world_set_save_folder,
+    world_save: kakan_world_save,
+    timeline_find_contacts: kakan_timeline_find_contacts,
+    world_travel: kakan_world_travel,
+    world_get_pose: kakan_world_get_pose,
+    world_to_geographic: kakan_world_to_geographic,
+    world_from_geographic: kakan_world_from_geographic,
+    cell_get_rotation: kakan_cell_get_rotation,
+    cell_get_directions: kakan_cell_get_directions,
+    ray_from_pixel: kakan_ray_from_pixel,
+    world_cast_ray: kakan_world_cast_ray,
+    tilemap_cast_ray: kakan_tilemap_cast_ray,
+    voxels_cast_ray: kakan_voxels_cast_ray,
+    tilemap_get_height: kakan_tilemap_get_height,
+    world_get_tile_height: kakan_world_get_tile_height,
 };
 
 #[unsafe(no_mangle)]
@@ -1696,4 +1742,119 @@ pub unsafe extern "C" fn kakan_state_set_buffer(recorder: Recorder, uniform: Uni
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_state_set_image(recorder: Recorder, uniform: Uniform, texture: Texture, mip: u32) -> Status {
     gate::call(|api| (api.state_set_image)(recorder, uniform, texture, mip))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_read_heights(world: World, cell: *const Cell, area: *const Rect, heights: *mut f32, count: usize) -> Status {
+    gate::call(|api| (api.cell_read_heights)(world, cell, area, heights, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_write_heights(world: World, cell: *const Cell, area: *const Rect, heights: *const f32, count: usize) -> Status {
+    gate::call(|api| (api.cell_write_heights)(world, cell, area, heights, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_read_splat(world: World, cell: *const Cell, area: *const Rect, weights: *mut u32, count: usize) -> Status {
+    gate::call(|api| (api.cell_read_splat)(world, cell, area, weights, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_write_splat(world: World, cell: *const Cell, area: *const Rect, weights: *const u32, count: usize) -> Status {
+    gate::call(|api| (api.cell_write_splat)(world, cell, area, weights, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_count_props(world: World, cell: *const Cell, group: u32, count: *mut u32) -> Status {
+    gate::call(|api| (api.cell_count_props)(world, cell, group, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_get_prop(world: World, cell: *const Cell, group: u32, index: u32, prop: *mut PropInfo) -> Status {
+    gate::call(|api| (api.cell_get_prop)(world, cell, group, index, prop))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_write_props(world: World, cell: *const Cell, group: u32, first: u32, desc: *const InstancesDesc) -> Status {
+    gate::call(|api| (api.cell_write_props)(world, cell, group, first, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_remove_props(world: World, cell: *const Cell, group: u32, first: u32, count: u32) -> Status {
+    gate::call(|api| (api.cell_remove_props)(world, cell, group, first, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_set_save_folder(world: World, folder: *const c_char) -> Status {
+    gate::call(|api| (api.world_set_save_folder)(world, folder))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_save(world: World, timeout_ms: u32) -> Status {
+    gate::call(|api| (api.world_save)(world, timeout_ms))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_find_contacts(timeline: Timeline, layer: u32, query: *const TimelineQueryDesc, contacts: *mut TimelineContact, capacity: u32, stride: u32, count: *mut u32) -> Status {
+    gate::call(|api| (api.timeline_find_contacts)(timeline, layer, query, contacts, capacity, stride, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_travel(world: World, place: *mut Place, direction: *mut f64, distance: f64) -> Status {
+    gate::call(|api| (api.world_travel)(world, place, direction, distance))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_get_pose(world: World, observer: u32, place: *const Place, direction: *const f64, matrix: *mut f32) -> Status {
+    gate::call(|api| (api.world_get_pose)(world, observer, place, direction, matrix))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_to_geographic(world: World, place: *const Place, direction: *const f64, geographic: *mut Geographic) -> Status {
+    gate::call(|api| (api.world_to_geographic)(world, place, direction, geographic))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_from_geographic(world: World, geographic: *const Geographic, place: *mut Place, direction: *mut f64) -> Status {
+    gate::call(|api| (api.world_from_geographic)(world, geographic, place, direction))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_get_rotation(world: World, cell: *const Cell, rotation: *mut f32) -> Status {
+    gate::call(|api| (api.cell_get_rotation)(world, cell, rotation))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_get_directions(request: *const CellRequest, side: u32, directions: *mut f64) -> Status {
+    gate::call(|api| (api.cell_get_directions)(request, side, directions))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_ray_from_pixel(context: Context, desc: *const PixelDesc, ray: *mut Ray) -> Status {
+    gate::call(|api| (api.ray_from_pixel)(context, desc, ray))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_cast_ray(world: World, ray: *const Ray, hit: *mut Hit) -> Status {
+    gate::call(|api| (api.world_cast_ray)(world, ray, hit))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_cast_ray(tilemap: Tilemap, ray: *const Ray, hit: *mut Hit) -> Status {
+    gate::call(|api| (api.tilemap_cast_ray)(tilemap, ray, hit))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_voxels_cast_ray(voxels: Voxels, ray: *const Ray, hit: *mut Hit) -> Status {
+    gate::call(|api| (api.voxels_cast_ray)(voxels, ray, hit))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_get_height(tilemap: Tilemap, x: f32, z: f32, height: *mut f32, normal: *mut f32) -> Status {
+    gate::call(|api| (api.tilemap_get_height)(tilemap, x, z, height, normal))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_get_tile_height(world: World, place: *const Place, height: *mut f32, normal: *mut f32) -> Status {
+    gate::call(|api| (api.world_get_tile_height)(world, place, height, normal))
 }

@@ -159,8 +159,13 @@ impl Site {
             depth: (high - low) / 4.0 + self.space.cell_size / 16.0,
         };
 
-        self.build(&with_skirt(rim), heights, Some(skirt), Some(CoarseShape::new(heights, Some(&coarse))))
-}
+        self.build(
+            &with_skirt(rim),
+            heights,
+            Some(skirt),
+            Some(CoarseShape::new(heights, Some(&coarse))),
+        )
+    }
 }
 
 /// A vertex that has no coarse shape is its own.

@@ -183,11 +183,17 @@ impl World {
         };
         let reach =
             far::reach(&residency.space, residency.rules()) * f64::from(residency.space.cell_size);
-        let has_come = |cell: Cell| matches!(residency.state(cell), abi::CELL_RESIDENT | abi::CELL_ABSENT | abi::CELL_FAILED);
+        let has_come = |cell: Cell| {
+            matches!(
+                residency.state(cell),
+                abi::CELL_RESIDENT | abi::CELL_ABSENT | abi::CELL_FAILED
+            )
+        };
         // The light along the children's borders depends on the cells around them.
         let has_all_around = |(index, (child, _)): (i64, (Cell, Cell))| {
             let [x, y] = [index % 2, index / 2].map(|half| 2 * half - 1);
-            let around = [Cell(x, 0), Cell(0, y), Cell(x, y)].map(|step| residency.space.neighbor(child, step));
+            let around = [Cell(x, 0), Cell(0, y), Cell(x, y)]
+                .map(|step| residency.space.neighbor(child, step));
             around.into_iter().flatten().all(|(cell, _)| has_come(cell))
         };
         children.iter().all(|&(child, _)| has_come(child))

@@ -294,6 +294,27 @@ begin
   Listener.Free;
 end;
 
+procedure AQuarterLapLeadsToThePole;
+var
+  Desc: TKWorldDesc;
+  World: TKWorld;
+  Place: TKPlace;
+  Direction: TKDoubleVec3;
+  Request: TKCellRequest;
+begin
+  Desc := Default(TKWorldDesc);
+  Desc.CellSize := 10;
+  Desc.SphereCells := 3;
+  World := Context.CreateWorld(Desc);
+  World.FromGeographic(Default(TKGeographic), Place, Direction);
+  World.Travel(Place, Direction, 30);
+  Check(Abs(World.ToGeographic(Place).Latitude - 90) < 1e-6, 'the pole');
+  World.Observe(0, Place);
+  Request := World.TakeCellRequest(0);
+  Check(Request.GetCellDirections(3)[4].Y > 0.999, 'the middle of its cell');
+  World.Destroy;
+end;
+
 procedure AComputeShaderDoublesABuffer;
 var
   Source: TKShaderDesc;
@@ -330,6 +351,7 @@ begin
   PathsAreUnicode;
   TilesGoBothWays;
   AComputeShaderDoublesABuffer;
+  AQuarterLapLeadsToThePole;
   AnObserverIsPlacedAndRebased;
   CheckRaises(GiveTooFewKinds, kErrorOutOfRange, 'Kinds has 3 items, not 4');
   CheckRaises(LoadNothing, kErrorFile, 'no such.png');

@@ -151,13 +151,13 @@ impl Wrapper<'_> {
             _ if is_pointer => bail!("{} has no count", param.name),
             _ => (arguments, raw_type) = (shape.as_raw(value).into_iter().collect(), None),
         }
+        let is_changed = self.hint(hints::CHANGED, param).is_some();
         if let Some(raw_type) = raw_type {
             call.variables.push(format!("{raw}: {raw_type};"));
             call.before.push(shape.write(value, &raw, needs_scratch(self.records, &shape)));
-        }
-        let is_changed = self.hint(hints::CHANGED, param).is_some();
-        if is_changed {
-            call.after.extend(shape.read(&raw, value));
+            if is_changed {
+                call.after.extend(shape.read(&raw, value));
+            }
         }
         if !value.contains("Self") {
             let is_small = shape.as_raw(value).is_some() || matches!(shape, Shape::Handler(_));
