@@ -2,6 +2,7 @@
 
 #include <vulkan/vulkan.h>
 
+#include "compute.hpp"
 #include "harness.hpp"
 
 namespace {
@@ -209,6 +210,18 @@ CASE(vulkan, kakan_draws_into_and_samples_an_image_of_the_hosts_device) {
     host.desc.queue_family = 99;
     CHECK_THROWS(Scene(1, 1, 0, [&](auto& context, auto&) { context.vulkan = &host.desc; }),
                  KAKAN_ERROR_INVALID_VALUE, "queue_family is 99");
+}
+
+CASE(vulkan, the_hosts_device_computes_and_counts_with_no_optional_feature) {
+    HostVulkan host;
+    Scene scene(3, 1, 0, [&](auto& context, auto&) { context.vulkan = &host.desc; });
+    Simulation simulation(scene);
+    CHECK_SAME(simulation.frame(), simulation.after(1));
+    const kakan::Query query(scene.context);
+    scene.target(), scene.recorder.set_query(query), scene.rect(0, 0, 1, 1, red);
+    CHECK_THROWS(scene.recorder.set_raster(KAKAN_RASTER_WIREFRAME), KAKAN_ERROR_UNSUPPORTED, "WIREFRAME");
+    scene.frame(), scene.context.flush();
+    CHECK(query.get().value().samples > 0 && !scene.has(KAKAN_FEATURE_OCCLUSION_COUNTS));
 }
 
 CASE(vulkan, an_srgb_image_of_the_hosts_is_encoded_when_drawn_and_decoded_when_sampled) {

@@ -1,6 +1,7 @@
 // Worlds that are spheres, and far cells.
 
 #include "cells.hpp"
+#include "lighting.hpp"
 #include "limits.hpp"
 
 namespace {
@@ -127,6 +128,59 @@ CASE(draws, a_corner_of_a_sphere_has_no_crack_and_no_seam_in_the_light) {
     CHECK_EQ(picture.count(magenta), 0);
     CHECK(sharpest_step(picture) <= 2);
     CHECK(std::abs(picture.at(0, 64).g - picture.at(127, 64).g) > 10);
+}
+
+CASE(draws, a_sphere_has_the_textures_light_and_shadows_that_a_plane_has) {
+    Scene scene(48, 48);
+    const kakan::Texture colors = scene.make_texture(Picture(2, 1, yellow).fill(1, 0, 1, 1, white));
+    const kakan::Texture normals = scene.make_texture(Picture(1, 1, {190, 100, 255, 255}));
+    kakan_terrain_layer layer{};
+    layer.texture = colors, layer.normals = normals, layer.repeats = 2;
+    const auto ridge = [](const kakan_cell_request& request) {
+        answer_with(request, heights_of(9, [](double x, double) { return x == 0.5 ? 6 : 0; }));
+    };
+    // In the middle of the north face of so large a sphere, the planet's axes are those of a plane.
+    const auto picture_of = [&](uint32_t sphere_cells, uint32_t light_flags) {
+        kakan::World world = make_sphere(scene, sphere_cells, 16, 1);
+        world.set_look(with<kakan_world_look>(
+            [&](auto& d) { d.layers = &layer, d.layer_count = 1, d.layer_stride = sizeof layer; }));
+        const kakan_place eye = world.observe({{int64_t(sphere_cells) * 9 / 2, sphere_cells / 2}, 8, 25, 8});
+        serve(world, ridge);
+        scene.target(magenta);
+        scene.recorder.set_camera(look({8, float(eye.y), 8}, 0, 1.5f).data(),
+                                  perspective(0.5f, 1, 60).data());
+        if (light_flags) scene.recorder.set_light(white_light({1, 0.8, 0}, 2, 0.2f, light_flags));
+        scene.recorder.draw(world);
+        return scene.frame();
+    };
+    for (const uint32_t flags : {0u, uint32_t(KAKAN_LIGHT_SHADOWS)}) {
+        const Picture flat = picture_of(0, flags);
+        CHECK(flat.count(magenta) == 0 && count_changes(flat, Picture(48, 48, flat.at(0, 0)), 30) > 500);
+        // The texels of the two shadow maps lie differently.
+        CHECK(count_changes(picture_of(1 << 16, flags), flat, flags ? 40 : 3) <= (flags ? 50 : 0));
+    }
+}
+
+CASE(null, a_folder_a_prefetch_and_saved_edits_work_round_a_corner) {
+    Scene scene(1, 1);
+    const kakan_cell west{1, 0}, east{2, 0}, north{9, 1};
+    for (const kakan_cell cell : {west, east, north})
+        image_of(Picture(5, 5, black)).write(text(cell.column, "_", cell.row, ".png").c_str());
+    const auto loader = with<kakan_loader_desc>([](auto& d) { d.folder = ".", d.height_offset = 3; });
+    const kakan_place near_corner{west, 9, 0, 1};
+    const kakan_rect corner_sample{4, 4, 1, 1};
+    for (const bool is_first_run : {true, false}) {
+        kakan::World world = make_sphere(scene, 2, 10, 1);
+        world.set_save_folder("saves"), world.set_loader(&loader), world.prefetch(near_corner);
+        const kakan_world_progress progress = world.progress(KAKAN_WAIT_FOREVER, near_corner);
+        CHECK(progress.wanted == 8 && progress.resident_cells == 3);
+        const float raised = 12;
+        if (is_first_run) kakan::check(kakan_cell_write_heights(world, &north, &corner_sample, &raised, 1));
+        // The corner is the mean of the three cells that meet there.
+        for (const kakan_place& corner :
+             {kakan_place{west, 9.9999, 0, 0}, {east, 0, 0, 0}, {north, 9.9999, 0, 9.9999}})
+            CHECK(std::abs(world.height(corner).value() - 6) < 0.01);
+    }
 }
 
 CASE(own, the_horizon_of_a_sphere_lies_as_low_as_its_radius_says) {
