@@ -1,5 +1,6 @@
 //! Streamed worlds: cells that come and go, each a set of ordinary meshes, instances, tiles and voxels.
 
+mod borders;
 mod bounds;
 mod cell_rays;
 pub mod cells;
@@ -21,6 +22,7 @@ mod site;
 mod terrain_edits;
 mod terrain_meshes;
 mod terrain_view;
+mod visibility;
 mod world;
 
 pub use cell_rays::Thing;
