@@ -102,7 +102,7 @@ private:
         look.layer_count = uint32_t(layers.size());
         look.layer_stride = sizeof layers[0];
         std::copy(horizon_color.begin(), horizon_color.end(), look.fog_color);
-        look.fog_end = float(range) * (3 - 2.2f * air);
+        look.fog_end = float(std::min(range * (3 - 2.2 * air), 30000 + 60 * std::abs(course_.place.y)));
         world_.set_look(look);
     }
 
