@@ -299,10 +299,10 @@ CASE(computes, a_wrong_compute_shader_fails_with_its_line_and_its_cause) {
 CASE(computes, a_dispatch_with_a_wrong_input_is_dropped_by_name) {
     Scene scene(1, 1);
     const kakan::Shader shader = make_compute(scene, one_item + R"(
-        buffer Pair { uvec2 pair; };
+        buffer Pair { uvec4 pair[2]; };
         layout(r32f) uniform image2D u_image;
-        void main() { imageStore(u_image, ivec2(pair), vec4(1.0)); })");
-    const kakan::Buffer small = make_buffer(scene, {0}, "small"), pair = make_buffer(scene, {0, 0});
+        void main() { imageStore(u_image, ivec2(pair[1]), vec4(1.0)); })");
+    const kakan::Buffer small = make_buffer(scene, {0}, "small"), pair = make_buffer(scene, Words(8));
     const kakan::Texture colors = make_image(scene, 1, 1), plain = scene.make_target(1, 1);
     const kakan::Texture right = make_image(scene, 1, 1, KAKAN_FORMAT_R32F);
     const auto record = [&](kakan_buffer buffer, kakan_texture image) {
@@ -315,7 +315,7 @@ CASE(computes, a_dispatch_with_a_wrong_input_is_dropped_by_name) {
     record({}, right);
     CHECK_HAS(dropped(KAKAN_ERROR_MISSING_TEXTURE), "`Pair`");
     record(small, right);
-    CHECK_HAS(dropped(KAKAN_ERROR_OUT_OF_RANGE), "at least 8 bytes");
+    CHECK_HAS(dropped(KAKAN_ERROR_OUT_OF_RANGE), "`Pair` takes at least");
     record(pair, colors);
     CHECK_HAS(dropped(KAKAN_ERROR_UNIFORM_TYPE), "`u_image`");
     record(pair, plain);

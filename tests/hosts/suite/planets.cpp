@@ -67,12 +67,17 @@ int count_changes(const Picture& a, const Picture& b, int tolerance) {
     return count;
 }
 
+// By how much any pixel's green leaves the line between its two neighbours, twice. Rounding alone gives up
+// to 2.
 int sharpest_step(const Picture& picture) {
     int sharpest = 0;
-    for (int y = 1; y < picture.height; y++)
-        for (int x = 1; x < picture.width; x++)
-            for (const Color other : {picture.at(x - 1, y), picture.at(x, y - 1)})
-                sharpest = std::max(sharpest, std::abs(picture.at(x, y).g - other.g));
+    for (int y = 1; y + 1 < picture.height; y++)
+        for (int x = 1; x + 1 < picture.width; x++)
+            for (const int across : {0, 1}) {
+                const int sum =
+                    picture.at(x - across, y - 1 + across).g + picture.at(x + across, y + 1 - across).g;
+                sharpest = std::max(sharpest, std::abs(sum - 2 * picture.at(x, y).g));
+            }
     return sharpest;
 }
 
