@@ -129,6 +129,8 @@ CASE(own, the_trace_and_the_overlay_show_the_times_of_targets) {
     draw("a \"quoted\" label");
     scene.context.trace(nullptr);
     const std::string trace = read_file("trace.json");
+    // ES has no timers, and a trace there goes without them.
+    if (backend == KAKAN_BACKEND_GLES2) return CHECK(trace.find("quoted") == std::string::npos);
     CHECK_HAS(trace, "GPU by target");
     CHECK_HAS(trace, R"(a \"quoted\" label)");
 
