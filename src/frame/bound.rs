@@ -131,7 +131,7 @@ impl Request<'_> {
                 warnings: &mut store.warnings,
             };
             let sampled = self.add_textures(&bound.inputs, &mut sources, device, plan).ok()?;
-            sampled.filter(|&sampled| sampled == bound.sampled)?;
+            (sampled? == bound.sampled).then_some(())?;
             bound.draw.textures = first..plan.textures.len();
         }
         match changed & !self.settings.texture_places {

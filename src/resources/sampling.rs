@@ -86,7 +86,42 @@ impl Sampling {
 
     /// Adjusts and checks the sampling, for a sampler of this type on a texture that `device` holds as
     /// `shape`.
+    #[inline(always)]
     pub fn fitted(
+        mut self,
+        sampler: SamplerType,
+        shape: &TextureShape,
+        device: &Capabilities,
+    ) -> Result<Self> {
+        // Every device can sample and filter the commonest kind of picture.
+        let is_plain = (sampler, shape.kind) == (SamplerType::Flat, TextureKind::Flat)
+            && shape.format == Format::Rgba8;
+        if shape.mips == 1 {
+            self.mip_filter = MipFilter::Off;
+        }
+        if is_plain {
+            self.compare = None;
+            self.wrap_w = Wrap::Clamp;
+        } else {
+            self = self.fitted_to_format(sampler, shape, device)?;
+        }
+        self.skips_decoding = shape.has_srgb_view;
+        let has_use = self.filter == Filter::Linear && self.mip_filter != MipFilter::Off;
+        self.anisotropy =
+            self.anisotropy.clamp(1, if has_use { device.max_anisotropy as u8 } else { 1 });
+        // Old GL would sample such a texture as black.
+        ensure!(
+            shape.is_power_of_two()
+                || self.wrap == [Wrap::Clamp; 2]
+                || device.has(abi::FEATURE_NPOT_WRAP),
+            Unsupported,
+            "it wraps a texture whose sides are not powers of two, but this device lacks KAKAN_FEATURE_NPOT_WRAP"
+        );
+        Ok(self)
+    }
+
+    #[inline(never)]
+    fn fitted_to_format(
         mut self,
         sampler: SamplerType,
         shape: &TextureShape,
@@ -109,10 +144,6 @@ impl Sampling {
             "this device cannot sample {format}"
         );
         self.compare = is_shadow.then(|| self.compare.unwrap_or(DepthTest::LessEqual));
-        self.skips_decoding = shape.has_srgb_view;
-        if shape.mips == 1 {
-            self.mip_filter = MipFilter::Off;
-        }
         if kind == TextureKind::Cube {
             self.wrap = [Wrap::Clamp; 2];
         }
@@ -135,17 +166,6 @@ impl Sampling {
             !is_filtered || device.formats.filtered.has(format),
             Unsupported,
             "this device cannot filter {format}; sample it by the nearest"
-        );
-        let has_use = self.filter == Filter::Linear && self.mip_filter != MipFilter::Off;
-        self.anisotropy =
-            self.anisotropy.clamp(1, if has_use { device.max_anisotropy as u8 } else { 1 });
-        // Old GL would sample such a texture as black.
-        ensure!(
-            shape.is_power_of_two()
-                || self.wrap == [Wrap::Clamp; 2]
-                || device.has(abi::FEATURE_NPOT_WRAP),
-            Unsupported,
-            "it wraps a texture whose sides are not powers of two, but this device lacks KAKAN_FEATURE_NPOT_WRAP"
         );
         Ok(self)
     }

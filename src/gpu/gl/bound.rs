@@ -281,6 +281,7 @@ impl StateCache {
     }
 
     /// Like [`StateCache::texture`], and makes that unit the active one.
+    #[inline(always)]
     pub unsafe fn edit_texture(
         &mut self,
         gl: &Functions,
