@@ -63,10 +63,8 @@ fn in_flat_space(
     segment: Segment,
     cast: impl FnOnce(Segment) -> Result<Found>,
 ) -> Result<Found> {
-    let Some((bend, fitted)) = content.site.bend.zip(content.site.fitted_frame()) else {
-        return cast(segment);
-    };
-    let to_flat = fitted.inverse() * bend.frame;
+    let Some(bend) = &content.site.bend else { return cast(segment) };
+    let to_flat = bend.flat_frame.inverse() * bend.frame;
     let found = cast(segment.transformed(&to_flat))?;
     Ok(found.map(|(Contact { t, normal }, thing)| {
         (Contact { t, normal: to_flat.matrix3.transpose() * normal }, thing)
@@ -124,10 +122,7 @@ impl Caster<'_> {
             return Some((content.cast_at_bent_terrain(segment)?, Thing::Terrain));
         }
         let heights = content.heights.as_ref()?;
-        let patches = content.pieces().filter(|piece| piece.visual.kind() == Some(Kind::Mesh));
-        let levels = patches.fold([f32::MAX, f32::MIN], |[low, high], patch| {
-            [low.min(patch.bounds[0][1]), high.max(patch.bounds[1][1])]
-        });
+        let levels = content.terrain_bounds().map(|corner| corner.y);
         let unit = self.cell_unit();
         let contact = heights.cast(&content.rim, levels, segment.in_units(unit))?;
         Some((contact.out_of_units(unit), Thing::Terrain))

@@ -20,7 +20,7 @@ use crate::{
     handle::{Handle, Kind},
     os::heap,
     pixels::convert::convert,
-    resources::{Format, MeshData, UNBOUNDED, files::Pictures},
+    resources::{EMPTY_BOUNDS, Format, MeshData, UNBOUNDED, files::Pictures},
 };
 
 abi_enum!(HeightFormat {
@@ -247,7 +247,7 @@ impl Content {
     ) -> Result<()> {
         let group =
             PropGroup { loaded: data, shader, texture, radius, is_stale: false, shown: None };
-        let drawn = group.drawn(self.props.len() as u32, &self.site);
+        let drawn = group.drawn(self.props.len() as u32, &self.site)?;
         try_push(&mut self.props, group)?;
         let Some((piece, data)) = drawn else { return Ok(()) };
         self.add(piece, PieceData::Instances(data))
@@ -283,6 +283,15 @@ impl Content {
 
     pub(super) fn pieces(&self) -> impl Iterator<Item = &Piece> {
         self.pieces.iter().chain(&self.rim_piece)
+    }
+
+    pub(super) fn terrain_meshes(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces().filter(|piece| piece.visual.kind() == Some(Kind::Mesh))
+    }
+
+    /// The box around the terrain, in the space of its meshes.
+    pub(super) fn terrain_bounds(&self) -> [Vec3; 2] {
+        self.terrain_meshes().map(Piece::fixed_bounds).fold(EMPTY_BOUNDS, union)
     }
 
     pub(super) fn handles(&self) -> impl Iterator<Item = Handle> {

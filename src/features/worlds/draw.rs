@@ -9,7 +9,7 @@ use super::{
     content::Piece,
     look::MAX_LAYERS,
     terrain_view::{Placed, Viewpoint},
-    visibility::{Placing, terrain_in_sight},
+    visibility::{Placing, PropHorizon, terrain_in_sight},
 };
 use crate::{
     abi::MAX_OBSERVERS,
@@ -156,7 +156,8 @@ impl World {
         let placing = Placing {
             scale: PropScale { services, models, cell_size: size },
             has_hosts_shader: job.has_hosts_shader()?,
-            from_planet: view.site.bend.map(|bend| bend.frame.inverse()),
+            from_planet: view.site.bend.map(|bend| bend.from_planet),
+            prop_horizon: PropHorizon::of(self, observer.place),
         };
         self.find_visible(observer.place.cell, &placing, sight);
         let terrain_matrix = transform * view.matrix();
@@ -193,18 +194,14 @@ impl World {
                 job.add_within(piece.visual, transform * placed, sight, corners)?;
             }
             for (step, content, piece, corners) in pieces(Kind::Instances) {
+                let Some(placed) = placing.props_matrix(content, piece, step) else { continue };
                 let mut material = names.material_of(piece);
                 if piece.transform_range.is_some_and(|range| range.mesh.kind() == Some(Kind::Model))
                 {
                     material.shader = piece.shader;
                 }
                 job.with_material(&material, |job| {
-                    job.add_within(
-                        piece.visual,
-                        transform * placing.matrix(content, piece, step),
-                        sight,
-                        corners,
-                    )
+                    job.add_within(piece.visual, transform * placed, sight, corners)
                 })?;
             }
             for (step, content, piece, _) in pieces(Kind::Voxels) {

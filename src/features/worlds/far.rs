@@ -18,7 +18,7 @@ use crate::{
 const LEAST_REACH: f64 = 4.0;
 
 /// A cell of a sphere can be as narrow as this part of its length.
-fn narrowest(space: &Space) -> f64 {
+pub fn narrowest(space: &Space) -> f64 {
     if space.sphere_cells > 0 { std::f64::consts::FRAC_1_SQRT_2 } else { 1.0 }
 }
 

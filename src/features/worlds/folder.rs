@@ -143,6 +143,8 @@ impl Folder {
         }
         let mut content = Content::new(site, request.lod, data.unwrap_or_default().into());
         if let Some((path, thinning)) = heights {
+            // Far cells take the place of thinner rings, and unlike those they come with no pop.
+            let thinning = if site.space.far_levels > 0 { 0 } else { thinning };
             let splat = match self.find(request, &["splat.png", "splat.dds"])? {
                 Some((path, _)) => Some(load_picture(&path)?),
                 None => None,

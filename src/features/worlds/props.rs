@@ -43,21 +43,19 @@ impl PropGroup {
     }
 
     /// The piece that draws the group, with no visual yet, and its instances. `None` if nothing of it can be seen.
-    pub fn drawn(&self, group: u32, site: &Site) -> Option<(Piece, InstanceData)> {
+    pub fn drawn(&self, group: u32, site: &Site) -> Result<Option<(Piece, InstanceData)>> {
         let cell_size = site.space.cell_size;
         let mut instances = self.instances();
-        site.bend_props(&mut instances);
+        site.bend_props(&mut instances)?;
         let Self { shader, texture, radius, .. } = *self;
         let sway = if radius == 0.0 { cell_size / 4.0 } else { 0.0 };
-        let range = TransformRange::of(&instances, sway)?;
+        let Some(range) = TransformRange::of(&instances, sway) else { return Ok(None) };
         let [low, high] = range.origins();
         let bounds = [low - radius, high + radius]
             .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
         let transform_range = Some(range);
-        Some((
-            Piece { visual: Handle::NULL, shader, texture, bounds, transform_range, group },
-            instances,
-        ))
+        let piece = Piece { visual: Handle::NULL, shader, texture, bounds, transform_range, group };
+        Ok(Some((piece, instances)))
     }
 
     pub fn show(&mut self, edits: &PropEdits) -> Result<()> {
@@ -92,7 +90,7 @@ impl Content {
         for (number, group) in (0..).zip(&mut self.props).filter(|(_, group)| group.is_stale) {
             self.pieces.try_reserve(1)?;
             let mut new = None;
-            if let Some((piece, instances)) = group.drawn(number, &self.site) {
+            if let Some((piece, instances)) = group.drawn(number, &self.site)? {
                 bytes += instances.bytes.len() as u64;
                 new = Some(Piece {
                     visual: pieces.create(cell, PieceData::Instances(instances))?,

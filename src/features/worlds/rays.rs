@@ -38,8 +38,30 @@ impl World {
         middles.map(area).collect()
     }
 
+    /// The nearest hit in the cells of this level alone. `start` is rebased, and stands in for the segment's origin.
+    /// On a sphere, the segment's direction is in the planet's axes.
+    pub(super) fn cast_from(
+        &mut self,
+        caster: &mut Caster<'_>,
+        start: Place,
+        segment: Segment,
+    ) -> Result<Option<WorldHit>> {
+        let space = self.residency.space;
+        caster.cell_size = space.cell_size;
+        match space.sphere() {
+            Some(sphere) => {
+                let origin = sphere.position(start);
+                self.cast_on_sphere(caster, sphere, Segment { origin, ..segment })
+            }
+            None => {
+                let origin = start.local.into();
+                self.cast_on_plane(caster, start.cell, Segment { origin, ..segment })
+            }
+        }
+    }
+
     /// The segment is measured from the corner of `home`.
-    fn cast(
+    fn cast_on_plane(
         &mut self,
         caster: &mut Caster<'_>,
         home: Cell,
@@ -101,15 +123,8 @@ impl Scope<'_, Worlds> {
             cell_size: space.cell_size,
             skipped,
         };
-        if let Some(sphere) = space.sphere() {
-            let direction = space.axes(cell) * segment.direction;
-            return world.cast_on_sphere(
-                &mut caster,
-                sphere,
-                Segment { origin: sphere.position(start), direction, ..segment },
-            );
-        }
-        world.cast(&mut caster, start.cell, Segment { origin: start.local.into(), ..segment })
+        let segment = Segment { direction: space.axes(cell) * segment.direction, ..segment };
+        world.cast_in_all_levels(&mut caster, start, segment)
     }
 
     /// The height and the normal of the top of the tile at a place.

@@ -4,20 +4,15 @@ use glam::{DAffine3, DVec2, DVec3};
 
 use super::{
     Content, World, WorldHit,
-    bounds::union,
     cell_rays::Caster,
-    cells::{Sphere, Vertex},
+    cells::{SLACK, Sphere, Vertex, meet_ground},
     site::in_cell,
 };
 use crate::{
     error::Result,
-    handle::Kind,
     rays::{Contact, Segment},
-    resources::EMPTY_BOUNDS,
 };
 
-/// By how much of its size a triangle is widened, so that rounding lets no ray through.
-const SLACK: f64 = 1e-4;
 /// Between two of its points that are a quad apart, a segment strays less than so many quads from the line in the grid.
 const STRAY: f64 = 0.1;
 
@@ -32,7 +27,7 @@ impl World {
         let mut nearest = None;
         for (&cell, content) in &self.resident {
             let Some(bend) = content.site.bend else { continue };
-            let found = caster.cast_in_cell(content, segment.transformed(&bend.frame.inverse()));
+            let found = caster.cast_in_cell(content, segment.transformed(&bend.from_planet));
             let Some((Contact { t, normal }, thing)) = found.map_err(|error| error.about(cell))?
             else {
                 continue;
@@ -50,10 +45,7 @@ impl Content {
     /// The first contact with the triangles as they are drawn. The segment and the normal are in the cell's rigid space.
     pub(super) fn cast_at_bent_terrain(&self, segment: Segment) -> Option<Contact> {
         let (heights, bend) = self.heights.as_ref().zip(self.site.bend)?;
-        let meshes = self.pieces().filter(|piece| piece.visual.kind() == Some(Kind::Mesh));
-        let [low, high] = meshes
-            .fold(EMPTY_BOUNDS, |all, mesh| union(all, mesh.fixed_bounds()))
-            .map(|corner| corner.as_dvec3());
+        let [low, high] = self.terrain_bounds().map(|corner| corner.as_dvec3());
         let margin = SLACK * bend.unit;
         let from_anchor = DAffine3::from_translation(-bend.anchor) * bend.frame;
         let mut part = segment.transformed(&from_anchor).within([low - margin, high + margin])?;
@@ -87,12 +79,9 @@ impl Content {
             let inner = |axis: usize| {
                 (first[axis] as u32).max(1)..=(last[axis] as u32).min(quads[axis] as u32 - 2)
             };
-            let of_patches =
-                inner(1).flat_map(|z| inner(0).map(move |x| [x, z])).flat_map(|[x, z]| {
-                    let [a, b, c, d] = [[x, z], [x, z + 1], [x + 1, z], [x + 1, z + 1]]
-                        .map(|at| heights.vertex(at));
-                    [[a, b, c], [c, b, d]]
-                });
+            let of_patches = inner(1)
+                .flat_map(|z| inner(0).map(move |x| [x, z]))
+                .flat_map(|quad| heights.quad_triangles(quad));
             let is_at_border = first.min_element() == 0.0 || (last + 1.0).cmpeq(quads).any();
             let of_rim = is_at_border.then(|| self.rim.triangles()).into_iter().flatten().filter(
                 |corners| {
@@ -100,17 +89,12 @@ impl Content {
                     a.max(b).max(c).cmpge(first).all() && a.min(b).min(c).cmple(last + 1.0).all()
                 },
             );
-            for corners in of_patches.chain(of_rim) {
-                if let Some((Contact { t, normal }, weights)) =
-                    part.meet_triangle(corners.map(bent), SLACK)
-                {
-                    part.end = t;
-                    let smooth = self.site.normal(&Vertex::mix(
-                        corners.into_iter().zip(weights.as_vec3().to_array()),
-                    ));
-                    let side = normal.dot(part.at(t) + bend.anchor).signum();
-                    nearest = Some(Contact { t, normal: smooth.as_dvec3() * side });
-                }
+            if let Some((Contact { t, normal }, ground)) =
+                meet_ground(part, of_patches.chain(of_rim), bent)
+            {
+                part.end = t;
+                let side = normal.dot(part.at(t) + bend.anchor).signum();
+                nearest = Some(Contact { t, normal: self.site.normal(&ground).as_dvec3() * side });
             }
         }
         nearest

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DMat3, DVec2, DVec3, Vec3};
 
 use super::cells::{Cell, Heights, Samples, Space, Sphere, Vertex};
-use crate::{features::instances::InstanceData, turn::Turn};
+use crate::{error::Result, features::instances::InstanceData, turn::Turn};
 
 #[derive(Clone, Copy, Default)]
 pub struct Site {
@@ -19,10 +19,26 @@ pub struct Bend {
     pub sphere: Sphere,
     /// From the cell's rigid space to the planet's.
     pub frame: DAffine3,
+    /// The inverse of `frame`.
+    pub from_planet: DAffine3,
+    /// From the flat space of tiles and voxels to the planet's.
+    pub flat_frame: DAffine3,
     /// The origin of the terrain's meshes, whose axes are the planet's. It is a multiple of `unit`.
     pub anchor: DVec3,
     /// The least power of two that a cell is not longer than.
     pub unit: f64,
+}
+
+/// The frame of the plane that fits a cell's corners best.
+fn fit_plane(sphere: Sphere, cell: Cell, up: DVec3) -> DAffine3 {
+    let [north_west, north_east, south_west, south_east] =
+        [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE]
+            .map(|at| sphere.point(cell, at).up * sphere.radius());
+    let across = (north_east - north_west + south_east - south_west) / 2.0;
+    let down = (south_west - north_west + south_east - north_east) / 2.0;
+    let middle = (north_west + north_east + south_west + south_east) / 4.0;
+    let axes = DMat3::from_cols(across / sphere.cell_size, up, down / sphere.cell_size);
+    DAffine3::from_mat3_translation(axes, middle - (across + down) / 2.0)
 }
 
 impl Site {
@@ -30,16 +46,18 @@ impl Site {
         let bend = space.sphere().map(|sphere| {
             let frame = sphere.frame(cell);
             let unit = 2.0_f64.powi(sphere.cell_size.log2().ceil() as i32);
-            let anchor = (frame.matrix3.y_axis * sphere.radius() / unit).round() * unit;
-            Bend { sphere, frame, anchor, unit }
+            let up = frame.matrix3.y_axis;
+            let anchor = (up * sphere.radius() / unit).round() * unit;
+            let flat_frame = fit_plane(sphere, cell, up);
+            Bend { sphere, frame, from_planet: frame.inverse(), flat_frame, anchor, unit }
         });
         Self { space, cell, bend }
     }
 
     /// Stands each prop upright on a sphere, in the cell's rigid space.
-    pub fn bend_props(&self, data: &mut InstanceData) {
-        let Some(Bend { sphere, frame, .. }) = self.bend else { return };
-        let from_planet = frame.inverse();
+    pub fn bend_props(&self, data: &mut InstanceData) -> Result<()> {
+        let Some(Bend { sphere, from_planet, .. }) = self.bend else { return Ok(()) };
+        data.bytes.unshare()?;
         let item_bytes = data.shape.item_bytes();
         for item in data.bytes.make_mut().chunks_exact_mut(item_bytes) {
             let floats: [f32; 12] = bytemuck::pod_read_unaligned(&item[..48]);
@@ -54,23 +72,7 @@ impl Site {
                 &(from_planet * stood).to_cols_array().map(|each| each as f32),
             ));
         }
-    }
-
-    /// From the flat space of tiles and voxels to the planet's: the plane that fits the cell's corners best.
-    pub fn fitted_frame(&self) -> Option<DAffine3> {
-        let Bend { sphere, frame, .. } = self.bend?;
-        let [north_west, north_east, south_west, south_east] =
-            [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE]
-                .map(|at| sphere.point(self.cell, at).up * sphere.radius());
-        let across = (north_east - north_west + south_east - south_west) / 2.0;
-        let down = (south_west - north_west + south_east - north_east) / 2.0;
-        let middle = (north_west + north_east + south_west + south_east) / 4.0;
-        let axes = DMat3::from_cols(
-            across / sphere.cell_size,
-            frame.matrix3.y_axis,
-            down / sphere.cell_size,
-        );
-        Some(DAffine3::from_mat3_translation(axes, middle - (across + down) / 2.0))
+        Ok(())
     }
 
     /// The normal of the ground at a vertex, in the cell's rigid space.

@@ -46,7 +46,7 @@ impl Viewpoint {
     pub fn matrix(&self) -> Mat4 {
         let size = self.site.space.cell_size;
         match self.site.bend {
-            Some(bend) => to_mat4(bend.frame.inverse() * DAffine3::from_translation(bend.anchor)),
+            Some(bend) => to_mat4(bend.from_planet * DAffine3::from_translation(bend.anchor)),
             None => Mat4::from_scale(Vec3::new(size, 1.0, size)),
         }
     }

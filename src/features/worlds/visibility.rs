@@ -1,18 +1,19 @@
 //! Finds the cells that a job may show, and where their pieces go around the observer's origin.
 
-use glam::{DAffine3, Mat4, Vec3};
+use glam::{Affine3A, DAffine3, Mat4, Vec3};
 
 use super::{
     Content, World,
-    bounds::{PropScale, union},
-    cells::Cell,
+    bounds::PropScale,
+    cells::{Cell, Place},
     content::Piece,
+    far,
     terrain_view::{Placed, Viewpoint, to_mat4},
 };
 use crate::{
     frame::Sight,
     handle::{Handle, Kind},
-    resources::{EMPTY_BOUNDS, UNBOUNDED},
+    resources::{CenteredBox, EMPTY_BOUNDS, UNBOUNDED},
 };
 
 /// A rectangle of up to this many cells is quicker to test cell by cell than to divide.
@@ -57,8 +58,8 @@ pub fn terrain_in_sight<'a>(
     shift: Vec3,
     sight: &'a Sight,
 ) -> impl Iterator<Item = (Handle, [Vec3; 2])> + 'a {
-    let meshes = content.pieces().filter(|piece| piece.visual.kind() == Some(Kind::Mesh));
-    meshes
+    content
+        .terrain_meshes()
         .map(move |piece| (piece.visual, piece.fixed_bounds().map(|corner| corner + shift)))
         .filter(|each| sight.touches(each.1))
 }
@@ -69,16 +70,39 @@ pub struct Placing<'a> {
     pub has_hosts_shader: bool,
     /// For a sphere.
     pub from_planet: Option<DAffine3>,
+    /// For a world with far cells.
+    pub prop_horizon: Option<PropHorizon>,
+}
+
+/// How far props are shown.
+#[derive(Clone, Copy)]
+pub struct PropHorizon {
+    /// The point under the observer at a height of zero, in the origin's space.
+    ground: Vec3,
+    /// Every cell whose middle is so many cell lengths from there has been wanted for a while.
+    reach: f32,
+}
+
+impl PropHorizon {
+    pub fn of(world: &World, observer: Place) -> Option<Self> {
+        let space = &world.residency.space;
+        let [x, _, z] = observer.local;
+        (space.far_levels > 0).then(|| Self {
+            ground: space
+                .position_for(observer, Place { local: [x, 0.0, z], ..observer })
+                .as_vec3(),
+            reach: (world.residency.rules().radius() as f64 * far::narrowest(space)) as f32,
+        })
+    }
 }
 
 impl Placing<'_> {
     pub fn matrix(&self, content: &Content, piece: &Piece, step: Cell) -> Mat4 {
-        let frame = match piece.visual.kind() {
-            Some(Kind::Instances) => content.site.bend.map(|bend| bend.frame),
-            _ => content.site.fitted_frame(),
-        };
-        match self.from_planet.zip(frame) {
-            Some((from_planet, frame)) => to_mat4(from_planet * frame),
+        match self.from_planet.zip(content.site.bend.as_ref()) {
+            Some((from_planet, bend)) => {
+                let is_props = piece.visual.kind() == Some(Kind::Instances);
+                to_mat4(from_planet * if is_props { bend.frame } else { bend.flat_frame })
+            }
             None => Mat4::from_translation(shift(step) * self.scale.cell_size),
         }
     }
@@ -90,12 +114,30 @@ impl Placing<'_> {
             return corners.map(|corner| corner + shift(step));
         }
         let cell = Vec3::new(self.scale.cell_size, 1.0, self.scale.cell_size);
+        let matrix = Affine3A::from_mat4(self.matrix(content, piece, step));
+        let placed = CenteredBox::around(corners.map(|corner| corner * cell)).transformed(&matrix);
+        [placed.center - placed.half, placed.center + placed.half]
+            .map(|corner| Vec3::from(corner) / cell)
+    }
+
+    /// As [`Placing::matrix`], for props. With far cells, no fog hides the end of the rings, so props rise out of the
+    /// ground as their cell comes near. `None` while they are under it.
+    pub fn props_matrix(&self, content: &Content, piece: &Piece, step: Cell) -> Option<Mat4> {
         let matrix = self.matrix(content, piece, step);
-        (0..8).fold(EMPTY_BOUNDS, |all, bits| {
-            let is_high = glam::BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
-            let corner = Vec3::select(is_high, corners[1], corners[0]) * cell;
-            union(all, [matrix.transform_point3(corner) / cell; 2])
-        })
+        let Some((PropHorizon { ground, reach }, range)) =
+            self.prop_horizon.zip(piece.transform_range.as_ref())
+        else {
+            return Some(matrix);
+        };
+        let size = self.scale.cell_size;
+        let middle = matrix.transform_point3(Vec3::new(size, 0.0, size) / 2.0);
+        let sunk = middle.distance(ground) / size - (reach - 1.0);
+        if sunk >= 1.0 {
+            return None;
+        }
+        let height = piece.reach(&self.scale, false)[1].y - range.origins()[1].y;
+        let depth = if height.is_finite() { sunk.max(0.0) * height.max(0.0) } else { 0.0 };
+        Some(matrix * Mat4::from_translation(Vec3::NEG_Y * depth))
     }
 }
 

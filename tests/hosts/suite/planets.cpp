@@ -1,71 +1,9 @@
-// Worlds that are spheres, and far cells.
+// Worlds that are spheres.
 
-#include "cells.hpp"
 #include "lighting.hpp"
-#include "limits.hpp"
+#include "planets.hpp"
 
 namespace {
-
-using kakan::Course;
-using kakan::Direction;
-using Relief = std::function<double(const Direction&)>;
-
-kakan::World make_sphere(Scene& scene, uint32_t cells, float cell_size, uint32_t radius,
-                         uint32_t far_levels = 0) {
-    kakan_residency residency = rings({radius});
-    residency.hysteresis = -1;
-    kakan_world_desc desc = world_desc(cell_size, residency);
-    desc.sphere_cells = cells, desc.far_levels = far_levels;
-    return {scene.context, desc};
-}
-
-Loader ground_by(Relief relief, uint32_t side = 9) {
-    return [=](const kakan_cell_request& request) {
-        const std::vector<Direction> ups = kakan::directions(request, side);
-        size_t next = 0;
-        answer_with(request, heights_of(int(side), [&](double, double) { return relief(ups.at(next++)); }));
-    };
-}
-
-double hills(const Direction& up) {
-    return 1.5 * std::sin(7 * up[0] + 2 * up[1]) * std::cos(5 * up[2] - 3 * up[1]);
-}
-
-// Where the faces 0, 1 and 4 meet.
-constexpr double corner_latitude = 35.264389682754654, corner_longitude = 45;
-
-Matrix inverse_of_rigid(const Matrix& pose) {
-    Matrix inverse = place(0, 0, 1, 1);
-    for (size_t row = 0; row < 3; row++)
-        for (size_t axis = 0; axis < 3; axis++)
-            inverse[axis * 4 + row] = pose[row * 4 + axis],
-                               inverse[12 + row] -= pose[row * 4 + axis] * pose[12 + axis];
-    return inverse;
-}
-
-// Records the world over magenta, as seen along a course and down by `pitch`.
-void view_along(Scene& scene, const kakan::World& world, const Course& course, float pitch,
-                float range = 500) {
-    const Matrix view =
-        look({0, 0, 0}, 0, pitch) * inverse_of_rigid(world.pose(course.place, course.direction.data()));
-    scene.target(magenta);
-    scene.recorder.set_camera(view.data(), perspective(0.5f, range / 1000, range).data());
-    scene.recorder.set_cull(KAKAN_CULL_BACK);
-    scene.recorder.draw(world);
-}
-
-Picture picture_along(Scene& scene, kakan::World& world, const Course& course, const Loader& load,
-                      float pitch, float range = 500) {
-    world.observe(course.place), serve(world, load);
-    return view_along(scene, world, course, pitch, range), scene.frame();
-}
-
-// How many pixels differ by more than the tolerance.
-int count_changes(const Picture& a, const Picture& b, int tolerance) {
-    int count = 0;
-    for (size_t at = 0; at < a.pixels.size(); at++) count += !a.pixels[at].near(b.pixels[at], tolerance);
-    return count;
-}
 
 // By how much any pixel's green leaves the line between its two neighbours, twice. Rounding alone gives up
 // to 2.
@@ -81,14 +19,6 @@ int sharpest_step(const Picture& picture) {
     return sharpest;
 }
 
-void set_plain_look(kakan::World& world, std::array<float, 3> sun) {
-    kakan_terrain_layer white_layer{};
-    world.set_look(with<kakan_world_look>([&](auto& d) {
-        d.layers = &white_layer, d.layer_count = 1, d.layer_stride = sizeof white_layer;
-        std::copy(sun.begin(), sun.end(), d.sun);
-    }));
-}
-
 Direction turned(const float* quaternion, const Direction& way) {
     const auto cross = [&](const Direction& v) {
         const float* q = quaternion;
@@ -99,23 +29,6 @@ Direction turned(const float* quaternion, const Direction& way) {
     for (size_t axis = 0; axis < 3; axis++)
         result[axis] = way[axis] + 2 * (quaternion[3] * once[axis] + twice[axis]);
     return result;
-}
-
-// Rolling ground on a plane, sampled alike at every span.
-void answer_plain(const kakan_cell_request& request) {
-    answer_with(request, heights_of(9, [&](double x, double z) {
-                    x = double(request.cell.column) + x * request.span,
-                    z = double(request.cell.row) + z * request.span;
-                    return 1.5 * std::sin(5.1 * x + z) * std::sin(4.3 * z) +
-                           5 * std::sin(0.4 * x) * std::cos(0.3 * z);
-                }));
-}
-
-kakan::World make_plain(Scene& scene, uint32_t far_levels, int64_t wrap = 0) {
-    const kakan_residency residency = rings({6});
-    kakan_world_desc desc = world_desc(10, residency, wrap, wrap);
-    desc.far_levels = far_levels;
-    return {scene.context, desc};
 }
 
 } // namespace
@@ -429,95 +342,6 @@ CASE(own, voxels_hide_each_others_faces_across_an_edge_that_turns) {
     CHECK(!sees_wall());
     put(beyond, 0);
     CHECK(sees_wall());
-}
-
-CASE(draws, far_cells_reach_the_horizon_with_no_hole) {
-    Scene scene(96, 64);
-    kakan::World world = make_plain(scene, 4);
-    const kakan_place eye = world.observe({{-3, 7}, 4, 30, 6});
-    serve(world, answer_plain);
-    view(scene, world, eye, 0.8f, 0.55f);
-    const Picture picture = scene.frame();
-    scene.context.surface().save_png("far.png");
-    // The top row looks some 350 units out, which is six times as far as the rings.
-    CHECK_EQ(picture.count(magenta), 0);
-}
-
-CASE(own, nothing_pops_where_far_cells_give_way) {
-    Scene scene(128, 128);
-    kakan::World world = make_plain(scene, 2);
-    set_plain_look(world, {1, 0.6f, 0});
-    // The camera stays, and only the observer moves, across two far cells.
-    const kakan_place camera{{6, 0}, 0, 130, 0};
-    Picture first(0, 0), last(0, 0);
-    int most = 0;
-    for (int step = 0; step <= 160; step++) {
-        world.observe({{}, step * 0.25, 8, 3}), serve(world, answer_plain);
-        const auto [x, y, z] = world.to_local(camera);
-        view(scene, world, {{}, x, y, z}, 0, 1.57f);
-        const Picture picture = scene.frame();
-        if (step > 0) most = std::max(most, count_changes(picture, last, 24));
-        last = picture;
-        if (step == 0) first = picture;
-    }
-    CHECK(count_changes(first, last, 24) > 1000);
-    CHECK_EQ(most, 0);
-}
-
-CASE(null, far_cells_cost_by_the_logarithm_of_the_distance) {
-    Scene scene(1, 1);
-    for (const uint32_t levels : {1u, 10u}) {
-        kakan::World world = make_plain(scene, levels);
-        world.observe({{5, -5}, 5, 0, 5});
-        std::map<uint32_t, int> by_span;
-        serve(world, [&](const kakan_cell_request& request) {
-            CHECK(request.cell.column % request.span == 0 && request.cell.row % request.span == 0);
-            by_span[request.span]++, answer_plain(request);
-        });
-        CHECK(by_span.size() == levels + 1 && by_span[1u << levels] >= 169);
-        const kakan_world_progress progress = world.progress();
-        CHECK(progress.wanted == 169 * (levels + 1) && progress.ready == progress.wanted);
-        CHECK(progress.resident_cells <= 196 * (levels + 1));
-        world.reload({5, -5});
-        CHECK_EQ(serve(world, answer_plain), int(levels) + 1);
-        world.remove_observer(0);
-        CHECK_EQ(world.progress(0, kakan_place{}).resident_bytes, 0);
-    }
-}
-
-CASE(own, a_far_cell_stands_in_until_its_children_come_and_a_folder_can_hold_it) {
-    Scene scene(32, 32);
-    kakan::World world = make_plain(scene, 1, 2);
-    const kakan_place eye = world.observe({{}, 5, 25, 5});
-    std::vector<kakan_cell_request> late;
-    serve(world, [&](const kakan_cell_request& request) {
-        request.span > 1 ? answer_plain(request) : late.push_back(request);
-    });
-    view(scene, world, eye, 0, 1.5f);
-    CHECK(scene.frame().count(magenta) == 0 && late.size() == 4 && !world.height(eye));
-
-    image_of(Picture(3, 3, black)).write("0_0_span2.png");
-    kakan::World from_files = make_plain(scene, 1, 2);
-    const auto loader = with<kakan_loader_desc>([](auto& d) { d.folder = "."; });
-    from_files.set_loader(&loader);
-    const kakan_place high = from_files.observe({{}, 5, 90, 5});
-    CHECK_EQ(from_files.progress(KAKAN_WAIT_FOREVER).resident_cells, 1);
-    view(scene, from_files, high, 0, 1.5f);
-    CHECK_EQ(scene.frame().count(magenta), 0);
-}
-
-CASE(own, a_sphere_with_far_cells_and_two_observers_comes_back_from_a_snapshot) {
-    Scene scene(64, 64, KAKAN_CONTEXT_RETAIN);
-    kakan::World world = make_sphere(scene, 16, 10, 8, 2);
-    const Loader load = ground_by(hills, 5);
-    const Course course = world.from_geographic({corner_latitude, corner_longitude - 9, 25, 80});
-    const Picture expected = picture_along(scene, world, course, load, 0.6f);
-    const kakan_place antipode = world.observe(world.travel(course, 320).place, nullptr, 1);
-    serve(world, load);
-    scene.context.save("saved.kakan"), scene.reopen("saved.kakan");
-    view_along(scene, world, course, 0.6f);
-    CHECK_SAME(scene.frame(), expected);
-    CHECK(world.height(antipode) && serve(world, load) == 0);
 }
 
 CASE(null, a_wrong_sphere_or_place_is_refused_by_name) {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Cell, Rules,
-    residency::{QueueKey, Slot},
+    slot::{QueueKey, Slot},
 };
 use crate::abi::MAX_RINGS;
 

@@ -7,20 +7,30 @@ use crate::rays::{Contact, Segment};
 
 /// By how much of its size a triangle is widened. The vertices are floats, which in the finest grid lie up
 /// to 6e-5 of a quad off its lines.
-const SLACK: f64 = 1e-4;
+pub const SLACK: f64 = 1e-4;
 
-/// The nearest contact, with the normal that lights the ground there.
-fn meet(mut segment: Segment, triangles: impl Iterator<Item = [Vertex; 3]>) -> Option<Contact> {
+/// The nearest contact with triangles whose corners lie at `position`, and the ground there.
+pub fn meet_ground(
+    mut segment: Segment,
+    triangles: impl Iterator<Item = [Vertex; 3]>,
+    position: impl Fn(Vertex) -> DVec3,
+) -> Option<(Contact, Vertex)> {
     let mut nearest = None;
     for corners in triangles {
-        let positions = corners.map(|corner| corner.position.as_dvec3());
-        if let Some((Contact { t, normal }, weights)) = segment.meet_triangle(positions, SLACK) {
-            let smooth = Vertex::mix(corners.into_iter().zip(weights.as_vec3().to_array())).normal;
-            segment.end = t;
-            nearest = Some(Contact { t, normal: smooth.as_dvec3() * normal.y.signum() });
+        if let Some((contact, weights)) = segment.meet_triangle(corners.map(&position), SLACK) {
+            segment.end = contact.t;
+            let weighed = corners.into_iter().zip(weights.as_vec3().to_array());
+            nearest = Some((contact, Vertex::mix(weighed)));
         }
     }
     nearest
+}
+
+/// The nearest contact on a plane, with the normal that lights the ground there.
+fn meet(segment: Segment, triangles: impl Iterator<Item = [Vertex; 3]>) -> Option<Contact> {
+    let (Contact { t, normal }, ground) =
+        meet_ground(segment, triangles, |corner| corner.position.as_dvec3())?;
+    Some(Contact { t, normal: ground.normal.as_dvec3() * normal.y.signum() })
 }
 
 impl Heights {
@@ -39,9 +49,7 @@ impl Heights {
                 passes_rim = true;
                 return None;
             }
-            let [a, b, c, d] =
-                [[x, z], [x, z + 1], [x + 1, z], [x + 1, z + 1]].map(|at| self.vertex(at));
-            meet(segment, [[a, b, c], [c, b, d]].into_iter())
+            meet(segment, self.quad_triangles([x, z]).into_iter())
         });
         if !passes_rim {
             return inner;

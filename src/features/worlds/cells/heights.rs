@@ -205,6 +205,13 @@ impl Heights {
         }
     }
 
+    /// The two triangles of a quad that is not on a border.
+    pub fn quad_triangles(&self, [x, z]: [u32; 2]) -> [[Vertex; 3]; 2] {
+        let [a, b, c, d] =
+            [[x, z], [x, z + 1], [x + 1, z], [x + 1, z + 1]].map(|at| self.vertex(at));
+        [[a, b, c], [c, b, d]]
+    }
+
     /// The quads from one sample up to another.
     fn mesh(&self, from: [u32; 2], to: [u32; 2]) -> TerrainMesh {
         let row = to[0] - from[0] + 1;

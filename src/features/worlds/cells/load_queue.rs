@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::residency::{Load, QueueKey, Slot};
+use super::slot::{Load, QueueKey, Slot};
 
 #[derive(Clone, Default)]
 pub(super) struct LoadQueue {

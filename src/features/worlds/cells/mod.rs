@@ -12,6 +12,7 @@ mod residency;
 mod rim;
 mod rules;
 mod sample_edits;
+mod slot;
 mod space;
 mod sphere;
 #[cfg(test)]
@@ -20,6 +21,7 @@ mod travel;
 mod walk;
 
 pub use differences::{Block, Differences, Size};
+pub use ground_rays::{SLACK, meet_ground};
 pub use heights::samples::{Channel, Sample, SampleArea};
 pub use heights::{Heights, MAX_SAMPLES, TerrainMesh, Vertex};
 pub use prop_edits::{PropEdits, ShownProps};

@@ -1,0 +1,103 @@
+//! Rays beyond the rings. At each place, a ray meets the finest level that has come.
+
+use super::{
+    World, WorldHit,
+    cell_rays::Caster,
+    cells::{Cell, OBSERVER_SLOTS, Place},
+    far,
+};
+use crate::{
+    abi,
+    error::Result,
+    rays::{Contact, Segment},
+};
+
+/// After a hit that does not count, the ray goes on from this part of a far cell's length behind it.
+const STRIDE: f64 = 1e-3;
+
+/// Where a ray crosses the ground of one level of far cells.
+struct Crossings {
+    /// The first place that no finer level covers.
+    uncovered: Option<WorldHit>,
+    /// Where the ray went under this ground over that of a finer level, if it has not come up again before `uncovered`.
+    last_dive: Option<WorldHit>,
+}
+
+impl World {
+    /// As [`World::cast_from`], for all levels. The hit is given in the world's own cells.
+    pub(super) fn cast_in_all_levels(
+        &mut self,
+        caster: &mut Caster<'_>,
+        start: Place,
+        segment: Segment,
+    ) -> Result<Option<WorldHit>> {
+        let space = self.residency.space;
+        let mut nearest = self.cast_from(caster, start, segment)?;
+        for level in 1..=space.far_levels {
+            let end = nearest.as_ref().map_or(segment.end, |hit| hit.contact.t);
+            if self.level(level - 1).surrounds(space.place_at_level(start, level - 1), end) {
+                break;
+            }
+            let Crossings { uncovered, last_dive } =
+                self.cross_level(caster, start, Segment { end, ..segment }, level)?;
+            // Two levels differ in height where they meet, and a ray must not slip in between.
+            nearest =
+                if nearest.is_some() { uncovered.or(nearest) } else { last_dive.or(uncovered) };
+        }
+        Ok(nearest)
+    }
+
+    fn cross_level(
+        &mut self,
+        caster: &mut Caster<'_>,
+        start: Place,
+        mut segment: Segment,
+        level: u8,
+    ) -> Result<Crossings> {
+        let space = self.residency.space;
+        let start = space.place_at_level(start, level);
+        let stride = STRIDE * f64::from(space.at_level(level).cell_size);
+        let mut last_dive = None;
+        while segment.start <= segment.end
+            && let Some(hit) = self.far[usize::from(level) - 1].cast_from(caster, start, segment)?
+        {
+            let hit = self.in_own_cells(hit, level)?;
+            let Some(finer) = self.finest_that_has_come(hit.cell, level) else {
+                return Ok(Crossings { uncovered: Some(hit), last_dive });
+            };
+            segment.start = (hit.contact.t + stride).next_up();
+            let has_ground = self
+                .level(finer)
+                .content(hit.cell.at_level(finer))
+                .is_some_and(|content| content.heights.is_some());
+            last_dive = (has_ground && hit.contact.normal.y > 0.0).then_some(hit);
+        }
+        Ok(Crossings { uncovered: None, last_dive })
+    }
+
+    /// Whether all within `distance` of a place is in this level's rings. So a short ray skips the far cells.
+    fn surrounds(&self, place: Place, distance: f64) -> bool {
+        let space = self.residency.space;
+        let reach = far::reach(&space, self.residency.rules()) * f64::from(space.cell_size);
+        (0..OBSERVER_SLOTS)
+            .filter_map(|index| self.residency.observer(index))
+            .any(|observer| space.offset(observer.place, place).length() + distance < reach)
+    }
+
+    /// Of the levels below `level`, at one of the world's own cells.
+    fn finest_that_has_come(&self, cell: Cell, level: u8) -> Option<u8> {
+        (0..level).find(|&finer| {
+            let state = self.level(finer).residency.state(cell.at_level(finer));
+            matches!(state, abi::CELL_RESIDENT | abi::CELL_ABSENT)
+        })
+    }
+
+    fn in_own_cells(&self, hit: WorldHit, level: u8) -> Result<WorldHit> {
+        let space = self.residency.space;
+        let (place, _) =
+            space.rebase(Place { cell: hit.place.cell.first_within(level), ..hit.place })?;
+        let turn = space.axes(place.cell).transpose() * space.at_level(level).axes(hit.place.cell);
+        let contact = Contact { normal: turn * hit.contact.normal, ..hit.contact };
+        Ok(WorldHit { contact, place, cell: place.cell, thing: hit.thing })
+    }
+}
