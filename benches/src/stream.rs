@@ -26,6 +26,8 @@ use crate::{
 };
 
 const CROSSINGS: usize = 10_000;
+/// Memory is weighed in flight, with the buffers for uploads that kakan frees once the observer rests.
+const WEIGHED_CROSSINGS: usize = 50;
 const CELL: f64 = 100.0;
 const SPHERE_CELLS: u32 = 4096;
 const SIZE: u32 = 64;
@@ -205,8 +207,8 @@ impl<'a> Flight<'a> {
         Ok((frames, least))
     }
 
-    /// On kakan's heap and on the GPU, once all has settled. It fails unless there is ground in view.
-    fn bytes(&mut self) -> Result<u64> {
+    /// Lets all cells come. It fails unless there is ground in view.
+    fn settle(&mut self) -> Result<()> {
         self.go(0.0, WAIT_FOREVER)?;
         (0..5).try_for_each(|_| self.frame().map(drop))?;
         let pixels = self.session.read()?;
@@ -214,15 +216,21 @@ impl<'a> Flight<'a> {
             pixels[pixels.len() / 2..].chunks(4).all(|pixel| pixel[3] == 255),
             "the ground has holes"
         );
-        self.session.stats().map(|stats| stats.heap_bytes + stats.gpu_bytes)
+        Ok(())
     }
 
-    /// One frame for each crossing, up to this one.
-    fn hurry_to(&mut self, crossing: usize) -> Result<()> {
+    /// One frame for each crossing, up to this one. Gives the most bytes that kakan has had on its heap and on the
+    /// GPU during the last of them.
+    fn hurry_to(&mut self, crossing: usize) -> Result<u64> {
+        let mut most = 0;
         while self.crossings.round() < crossing as f64 {
             self.go(CELL, WAIT_FOREVER).and_then(|_| self.frame())?;
+            if self.crossings > (crossing - WEIGHED_CROSSINGS) as f64 {
+                let stats = self.session.stats()?;
+                most = most.max(stats.heap_bytes + stats.gpu_bytes);
+            }
         }
-        Ok(())
+        self.settle().map(|()| most)
     }
 }
 
@@ -233,24 +241,20 @@ pub fn run(library: &Path) -> Result<Value> {
 }
 
 fn fly(library: &Path, is_round: bool) -> Result<Value> {
-    let settle = |flight: &mut Flight<'_>| {
-        if is_round {
-            flight.jump_before_corner()?;
-        }
-        flight.bytes()
-    };
     let loader =
         Loader { api: Functions::load(library)?, is_round, is_slow: false.into(), loads: 0.into() };
     let mut flight = Flight::new(&loader)?;
-    flight.hurry_to(100)?;
-    let early = settle(&mut flight)?;
+    let early = flight.hurry_to(100)?;
 
     loader.is_slow.store(true, Relaxed);
     let mut rounds = Vec::new();
     let mut longest = 0.0_f64;
     let mut least = 1.0_f64;
     for _ in 0..ROUNDS {
-        settle(&mut flight)?;
+        if is_round {
+            flight.jump_before_corner()?;
+        }
+        flight.settle()?;
         let (still, _) = flight.paced(0.0)?;
         let (moving, ready) = flight.paced(CELL / FRAMES_A_CROSSING as f64)?;
         longest = moving.iter().map(|frame| frame[1]).fold(longest, f64::max);
@@ -261,10 +265,9 @@ fn fly(library: &Path, is_round: bool) -> Result<Value> {
     }
     loader.is_slow.store(false, Relaxed);
 
-    flight.hurry_to(CROSSINGS)?;
+    let late = flight.hurry_to(CROSSINGS)?;
     let [ratio, moving, still] =
         [0, 1, 2].map(|figure| median(rounds.iter().map(|round| round[figure])));
-    let late = settle(&mut flight)?;
     Ok(json!({
         "crossing_p99_ratio": ratio,
         "moving_p99_ms": moving,
