@@ -15,6 +15,7 @@ use crate::{
     error::{Result, ensure},
     frame::SERIAL,
     handle::Handle,
+    os::loan::{self, Offered},
     shader,
 };
 
@@ -118,8 +119,9 @@ fn working_contexts() -> Vec<Arc<Context>> {
     registry::all().into_iter().filter(|context| !context.shared.has_failed()).collect()
 }
 
-/// Stops this build, and returns its state for the next. No other thread may be in the library.
-pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
+/// Stops this build, and returns its state for the next, which refers to `offered`. No other thread may be in the
+/// library.
+pub fn suspend(rendering: Handle, offered: &mut Offered) -> Result<Vec<u8>> {
     let contexts = working_contexts();
     // This check comes before any work, since the loader tries again in each frame.
     contexts.iter().try_for_each(|each| each.check_can_hand_over(rendering))?;
@@ -142,7 +144,7 @@ pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
         last_module,
         next_serial: SERIAL.load(Ordering::Relaxed),
     };
-    let bytes = snapshot::encode(&swap_state)?;
+    let bytes = loan::lending(offered, || snapshot::encode(&swap_state))?;
     // A window can be drawn to by one device only.
     for (context, mut swapped) in contexts.iter().zip(swap_state.contexts) {
         context.loader.pause();
@@ -167,8 +169,11 @@ impl Drop for Unregistered {
     }
 }
 
-pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
-    let swap_state: SwapState = snapshot::decode(bytes)?;
+/// # Safety
+/// The bytes are what [`suspend`] has returned in a build of this process, and what that offered is alive.
+pub unsafe fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
+    // SAFETY: the caller's promise.
+    let swap_state: SwapState = unsafe { loan::borrowing(|| snapshot::decode(bytes)) }?;
     let mut taken_over = Unregistered(Vec::new());
     shader::cache::replace(swap_state.compiled);
     for swapped in swap_state.contexts {

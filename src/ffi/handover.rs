@@ -11,6 +11,7 @@ use crate::{
     context::hot_swap,
     event::Event,
     handle::Handle,
+    os::loan::Offered,
 };
 
 pub static HANDOVER: Handover = Handover { develop, interrupt, suspend, resume, retire, announce };
@@ -25,8 +26,10 @@ extern "C" fn interrupt(is_on: u32) {
 
 unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
     let mut bytes = Vec::new();
-    match float_guarded(0, || hot_swap::suspend(Handle(rendering)).map(|saved| bytes = saved)) {
-        // SAFETY: the bytes last for the call.
+    let mut offered = Offered::default();
+    let save = || hot_swap::suspend(Handle(rendering), &mut offered).map(|saved| bytes = saved);
+    match float_guarded(0, save) {
+        // SAFETY: the bytes and what they offer last for the call.
         OK => unsafe { take(rendering, bytes.as_ptr(), bytes.len()) },
         failure => failure,
     }
@@ -35,7 +38,7 @@ unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
 unsafe extern "C" fn resume(rendering: u64, bytes: *const u8, size: usize) -> Status {
     float_guarded(0, || {
         // SAFETY: the bytes are what another build's `suspend` gave.
-        hot_swap::resume(Handle(rendering), unsafe { args::bytes(bytes.cast(), size, "bytes") }?)
+        unsafe { hot_swap::resume(Handle(rendering), args::bytes(bytes.cast(), size, "bytes")?) }
     })
 }
 

@@ -37,6 +37,11 @@ pub fn bytes() -> u64 {
     BYTES.load(Relaxed) as u64
 }
 
+/// Counts a change in the bytes that another build has allocated, and that this one keeps alive.
+pub fn count_lent(old_size: usize, new_size: usize) {
+    BYTES.fetch_add(new_size.wrapping_sub(old_size), Relaxed);
+}
+
 /// Frees the root node that an emptied map keeps. In a static, unloading the library would leak it.
 pub fn free_if_empty<K, V>(map: &mut BTreeMap<K, V>) {
     if map.is_empty() {

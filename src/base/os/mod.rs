@@ -7,6 +7,7 @@ pub mod clock;
 pub mod file;
 pub mod float;
 pub mod heap;
+pub mod loan;
 pub mod module;
 pub mod prefetch;
 pub mod thread;
