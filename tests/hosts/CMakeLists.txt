@@ -82,3 +82,9 @@ file(GLOB units CONFIGURE_DEPENDS "${samples}/common/*.pas" "${samples}/hotswap/
 add_pascal(built-in-pascal "${samples}/hotswap/engine.pas" FLAGS "-Fu${samples}/common" -dGAME_BUILT_IN DEPENDS ${units})
 
 add_subdirectory(imgui)
+
+# What `cargo xtask test` runs. The long tests need all.
+add_custom_target(quick)
+add_dependencies(quick suite mistakes plugin1 plugin2 faulty-vulkan watched-egl
+  build-pascal-objfpc-linked build-pascal-delphi-loaded build-pascal-typed build-pascal-records
+  v1-game v1-reopen build-v1-strips-linked build-v1-strips-loaded)

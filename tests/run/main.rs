@@ -30,39 +30,52 @@ mod worlds;
 
 use std::process::ExitCode;
 
-use libtest_mimic::Arguments;
+use libtest_mimic::{Arguments, Trial};
+
+/// What `cargo xtask test` runs. The goal `quick` in `tests/hosts/CMakeLists.txt` builds its programs.
+fn quick_trials() -> Vec<Vec<Trial>> {
+    vec![programs::trials(true), pascal::quick_trials(), frozen::trials()]
+}
+
+fn long_trials() -> Vec<Vec<Trial>> {
+    vec![
+        sdk::trials(),
+        windows::trials(false),
+        programs::trials(false),
+        pascal::long_trials(),
+        misuse::trials(),
+        samples::trials(),
+        tile_art::trials(),
+        gallery::trials(),
+        game::trials(),
+        worlds::trials(),
+        crowds::trials(),
+        valley::trials(),
+        levels::trials(),
+        costs::trials(),
+        images::trials(),
+        models::trials(),
+        hosting::trials(),
+        development::trials(),
+    ]
+}
 
 fn main() -> ExitCode {
-    // Quick if all is built; and it makes a plain `cargo test` right too.
-    support::xtask(&["hosts"]);
-    let trials = if wine::chosen().as_deref() == Some(arm::TRIPLE) {
-        vec![arm::trials()]
-    } else if std::env::var_os("KAKAN_TEST_ENGINES").is_some() {
-        vec![engines::trials()]
-    } else if cfg!(windows) || wine::chosen().is_some() {
-        vec![windows::trials(true)]
-    } else {
-        vec![
-            sdk::trials(),
-            windows::trials(false),
-            programs::trials(),
-            pascal::trials(),
-            frozen::trials(),
-            misuse::trials(),
-            samples::trials(),
-            tile_art::trials(),
-            gallery::trials(),
-            game::trials(),
-            worlds::trials(),
-            crowds::trials(),
-            valley::trials(),
-            levels::trials(),
-            costs::trials(),
-            images::trials(),
-            models::trials(),
-            hosting::trials(),
-            development::trials(),
-        ]
+    let trials = match std::env::var("KAKAN_TESTS").as_deref() {
+        Ok("quick") => quick_trials(),
+        Ok("long") => long_trials(),
+        Ok("engines") => vec![engines::trials()],
+        _ => {
+            // Quick if all is built; and it makes a plain `cargo test` right too.
+            support::xtask(&["hosts"]);
+            if wine::chosen().as_deref() == Some(arm::TRIPLE) {
+                vec![arm::trials()]
+            } else if cfg!(windows) || wine::chosen().is_some() {
+                vec![windows::trials(true)]
+            } else {
+                quick_trials().into_iter().chain(long_trials()).collect()
+            }
+        }
     };
     let outcome =
         libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect());

@@ -41,15 +41,19 @@ fn the_records_sample_shows_its_ring_twice_in_few_draws() {
     }
 }
 
-pub fn trials() -> Vec<Trial> {
-    let mut trials = each![the_records_sample_shows_its_ring_twice_in_few_draws];
-    for driver in [VULKAN, DRIVERS[1], DRIVERS[6]] {
-        trials.extend(["pascal-typed", "pascal-records"].map(|name| {
+pub fn quick_trials() -> Vec<Trial> {
+    let on = |driver: Driver| {
+        ["pascal-typed", "pascal-records"].map(|name| {
             trial(format!("pascal::{name}::{}", driver.name), move || {
                 the_host_passes(driver.apply(host(name)), driver, &[], false)
             })
-        }));
-    }
+        })
+    };
+    [VULKAN, DRIVERS[1], DRIVERS[6]].into_iter().flat_map(on).collect()
+}
+
+pub fn long_trials() -> Vec<Trial> {
+    let mut trials = each![the_records_sample_shows_its_ring_twice_in_few_draws];
     trials.extend(["C", "C.UTF-8"].map(|locale| {
         trial(format!("pascal::with_cwstring::{locale}"), move || {
             let mut command = host("pascal-typed-cwstring");

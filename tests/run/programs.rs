@@ -97,27 +97,34 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
     }
 }
 
-pub fn trials() -> Vec<Trial> {
+/// The quick tests run each case on Vulkan and on GL 3.3, or on the null backend. They leave out the hot swap,
+/// which needs a second build of the library.
+fn is_quick(needs: &str, driver: Driver, words: &[&str]) -> bool {
+    let is_main = [NULL, VULKAN, DRIVERS[1]].iter().any(|main| main.name == driver.name);
+    is_main && !words.contains(&"no-instancing") && !needs.starts_with("swaps")
+}
+
+/// Those of the quick tests, or all the others.
+pub fn trials(are_quick: bool) -> Vec<Trial> {
     let mut trials = Vec::new();
     // One program can hold only one version of Dear ImGui, so the newer has a suite of its own.
-    for suite in ["suite", "suite-new-imgui"] {
+    for suite in ["suite"].into_iter().chain((!are_quick).then_some("suite-new-imgui")) {
         for line in succeed(host(suite).arg("--list")).lines() {
             let (case, needs) = line.split_once(' ').unwrap();
-            trials.extend(
-                ways_to_run(case, needs)
-                    .into_iter()
-                    .map(|(driver, words)| suite_case(suite, case, needs, driver, words)),
-            );
+            for (driver, words) in ways_to_run(case, needs) {
+                if are_quick == (suite == "suite" && is_quick(needs, driver, words)) {
+                    trials.push(suite_case(suite, case, needs, driver, words));
+                }
+            }
         }
     }
-    let hosts = [
-        "mistakes",
-        "pascal-objfpc-linked",
-        "pascal-objfpc-loaded",
-        "pascal-delphi-linked",
-        "pascal-delphi-loaded",
-    ];
-    for (driver, name) in DRIVERS.into_iter().flat_map(|driver| hosts.map(|name| (driver, name))) {
+    let hosts: &[&'static str] = match are_quick {
+        true => &["mistakes", "pascal-objfpc-linked", "pascal-delphi-loaded"],
+        false => &["pascal-objfpc-loaded", "pascal-delphi-linked"],
+    };
+    for (driver, name) in
+        DRIVERS.into_iter().flat_map(|driver| hosts.iter().map(move |&name| (driver, name)))
+    {
         trials.push(trial(format!("{name}::{}", driver.name), move || {
             let library =
                 root().join("target/dist/lib").join(libloading::library_filename("kakan"));

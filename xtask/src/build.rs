@@ -1,6 +1,6 @@
 //! Builds the library, and the C, C++ and Pascal programs that use it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -25,23 +25,36 @@ fn install(built: &Path, to: &Path) -> Result<()> {
     copy(built, to)
 }
 
+/// Builds a package by itself, so that it has only its own dependencies' features, and gives its library.
+fn package(target: &Target, name: &str, features: &[&str]) -> Result<PathBuf> {
+    run(cross::cargo_for(target, "build")?.args(["-p", name]).args(features))?;
+    let triple = if target.is_foreign() { target.triple.as_str() } else { "" };
+    let folder = cargo_target()?.join(triple).join(target.profile());
+    Ok(folder.join(target.library_name(&name.replace('-', "_"))))
+}
+
+/// The library without the development loader.
+pub fn library_alone(target: &Target) -> Result<()> {
+    install(&package(target, "kakan", target.features())?, &target.library())
+}
+
 /// The library and the development loader.
 pub fn library(target: &Target) -> Result<()> {
-    let triple = if target.is_foreign() { target.triple.as_str() } else { "" };
-    let built = cargo_target()?.join(triple).join("release");
     let loader = target.library().with_file_name("dev").join(target.library_name("kakan"));
-    // One by one, so that each has only its own dependencies' features.
-    run(cross::cargo_for(target, "build")?.args(["-p", "kakan-loader"]))?;
-    install(&built.join(target.library_name("kakan_loader")), &loader)?;
-    run(cross::cargo_for(target, "build")?.args(["-p", "kakan"]).args(target.features()))?;
-    install(&built.join(target.library_name("kakan")), &target.library())
+    install(&package(target, "kakan-loader", &[])?, &loader)?;
+    library_alone(target)
+}
+
+/// Builds the samples of these names, or all if there is none. The library must have been built.
+pub fn samples(target: &Target, names: &[&str]) -> Result<()> {
+    sdk::write_files(target)?;
+    cmake::build(target, "samples", "samples", names)
 }
 
 /// The small build has no samples and no tool, which would need a C++ compiler.
 pub fn dist(target: &Target) -> Result<()> {
     library(target)?;
-    sdk::write_files(target)?;
-    if target.is_small { Ok(()) } else { cmake::build(target, "samples", "samples") }
+    if target.is_small { sdk::write_files(target) } else { samples(target, &[]) }
 }
 
 pub fn hosts(target: &Target) -> Result<()> {
@@ -50,6 +63,7 @@ pub fn hosts(target: &Target) -> Result<()> {
         target,
         if target.is_windows() { "tests/hosts/windows" } else { "tests/hosts" },
         "hosts",
+        &[],
     )?;
     let others = if target.is_windows() || target.is_foreign() {
         &[][..]
@@ -59,7 +73,7 @@ pub fn hosts(target: &Target) -> Result<()> {
     for target in others.iter().copied().map(Target::of).chain([target.clone()]) {
         cross::add_rust(&target)?;
         bindings::write_layout_tables(&target.folder("layout"))?;
-        cmake::build(&target, "tests/layout", "layout")?;
+        cmake::build(&target, "tests/layout", "layout", &[])?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::{
     cross,
-    shell::{metadata, output, quietly, root},
+    shell::{metadata, output, quietly, root, run},
     target::Target,
 };
 
@@ -41,8 +41,8 @@ fn define_sources(configure: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Builds the project in `source`, in the target's `folder`.
-pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
+/// Builds the project in `source`, in the target's `folder`: these of its goals, or all if there is none.
+pub fn build(target: &Target, source: &str, folder: &str, goals: &[&str]) -> Result<()> {
     eprintln!("    Building {source} for {}", target.triple);
     let build = target.folder(folder);
     let dist = target.dist().display().to_string();
@@ -53,8 +53,8 @@ pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
         format!("-DKAKAN_DIST={}", dist.replace('\\', "/")),
         format!("-DKAKAN_TRIPLE={}", target.triple),
         "-DCMAKE_BUILD_TYPE=Release".into(),
-        // So that a failure shows only what failed.
-        "-DCMAKE_RULE_MESSAGES=OFF".into(),
+        // Progress is then shown only for what is really compiled.
+        "-DCMAKE_TARGET_MESSAGES=OFF".into(),
         "--no-warn-unused-cli".into(),
     ]);
     define_sources(&mut configure)?;
@@ -66,5 +66,6 @@ pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
     }
     let jobs = std::thread::available_parallelism()?.to_string();
     quietly(&mut configure)?;
-    quietly(make.arg("--build").arg(build).args(["--config", "Release", "--parallel", &jobs]))
+    make.arg("--build").arg(build).args(["--config", "Release", "--parallel", &jobs]);
+    run(make.args(goals.iter().flat_map(|goal| ["--target", goal])))
 }

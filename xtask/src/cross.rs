@@ -37,10 +37,10 @@ fn gcc(target: &Target, tool: &str) -> String {
     if output(Command::new(&posix).arg("--version")).is_ok() { posix } else { plain }
 }
 
-/// `cargo COMMAND --release`, for the target.
+/// `cargo COMMAND`, for the target and in its profile.
 pub fn cargo_for(target: &Target, command: &str) -> Result<Command> {
     let mut cargo = cargo();
-    cargo.args([command, "--release"]);
+    cargo.args([command, "--profile", target.profile()]);
     if target.is_foreign() {
         add_rust(target)?;
         cargo.args(["--target", &target.triple]);

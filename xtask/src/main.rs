@@ -12,6 +12,7 @@ mod sdk;
 mod shell;
 mod sysroot;
 mod target;
+mod tests;
 
 use std::{
     env,
@@ -21,20 +22,21 @@ use std::{
 use anyhow::{Result, bail, ensure};
 
 use crate::{
-    shell::{cargo, root, run},
-    target::{ARM_64, Target, WINDOWS_32, WINDOWS_64},
+    shell::{cargo, root, run, step},
+    target::{ARM_64, Target, WINDOWS_64},
 };
 
 const HELP: &str = "\
 cargo xtask demo [FLAGS]          build the tile map sample and run it with these flags
-cargo xtask test [FILTER]         build everything and run the tests
+cargo xtask test [FILTER]         run the unit tests, and the image suite and the hosts on Vulkan and GL
+cargo xtask test-long [FILTER]    run the other tests: more drivers, the samples, misuse, the SDK and Windows
 cargo xtask test --target T [FILTER]   run the tests for Windows under Wine, or for ARM under qemu
 cargo xtask test-engines [FILTER]   run the tests in Lazarus and Castle Game Engine, which are large to install
 cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebuild on save
 cargo xtask lint                  check formatting, lints, the order of imports, and that generated files are current
 cargo xtask dist [--target T] [--small]   build the SDK and the samples into target/dist, and an archive
 cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, growth, lighting, models, pacing, prepare, records, scene, sprites, startup, stream, swap, tiles or timeline
-cargo xtask fuzz NAME [FLAGS]     fuzz for five minutes; NAME is snapshot, image, tiled, gltf, edits, shader, compiler or spirv
+cargo xtask fuzz NAME [FLAGS]     fuzz for five minutes; NAME is snapshot, image, tiled, level, font, gltf, edits, shader, compiler or spirv
 cargo xtask generate              write the header, the Pascal units and the function table
 cargo xtask hosts [--target T]    dist, and the C, C++ and Pascal programs that the tests run
 
@@ -68,54 +70,15 @@ fn lint() -> Result<()> {
     run(cargo().args(["clippy", "--all-targets", "-p", "xtask"]).args(deny))
 }
 
-fn hosts(target: &Target) -> Result<()> {
-    ensure!(!target.is_small, "the tests make the small build themselves");
-    let own = match target.triple.as_str() {
-        WINDOWS_32 => packages::WINE_32.into(),
-        _ if target.needs_qemu() => [packages::ARM, &["qemu-user"]].concat(),
-        _ => Vec::new(),
-    };
-    packages::install(
-        &[packages::SAMPLES, packages::TESTS, packages::CROSS, packages::WINE_64, &own].concat(),
-    )?;
-    build::hosts(target)
-}
-
-/// Runs the tests that match `filter`, of those that `which` selects in Cargo's words.
-fn run_tests(mut cargo: Command, which: &[&str], filter: &[String]) -> Result<()> {
-    cargo.args(["--no-fail-fast", "-p", "kakan"]).args(which);
-    // Optimising the unit tests fully would take longer than all that it saves.
-    cargo.args(["--config", "profile.release.package.kakan.opt-level=1"]);
-    // The only tests that are ever ignored are those of other people's files.
-    let ignored = env::var_os("KAKAN_TEST_DATA").map(|_| "--include-ignored");
-    run(cargo.arg("--").args(ignored).args(filter))
-}
-
-fn test(target: &Target, filter: &[String]) -> Result<()> {
-    hosts(target)?;
-    let mut tests = cross::cargo_for(&Target::host(), "test")?;
-    if !target.is_foreign() {
-        if cfg!(unix) {
-            build::hosts(&Target::of(WINDOWS_64))?;
-        }
-        run(cargo().args(["test", "-p", "xtask", "--"]).args(filter))?;
-        return run_tests(tests, &[], filter);
-    }
-    tests.env("KAKAN_TEST_TARGET", &target.triple);
-    if target.needs_qemu() {
-        let mut unit_tests = cross::cargo_for(target, "test")?;
-        cross::emulate(&mut unit_tests, target)?;
-        run_tests(unit_tests, &["--lib"], filter)?;
-    }
-    run_tests(tests, &["--test", "run"], filter)
-}
-
-fn test_engines(filter: &[String]) -> Result<()> {
-    hosts(&Target::host())?;
-    packages::install(packages::ENGINES)?;
-    let mut tests = cross::cargo_for(&Target::host(), "test")?;
-    tests.env("KAKAN_TEST_ENGINES", "1");
-    run_tests(tests, &["--test", "run"], filter)
+/// Builds only what the tile sample needs, and installs its packages meanwhile.
+fn demo(flags: &[String]) -> Result<()> {
+    let target = Target::host().quick();
+    packages::install(packages::LIBRARY)?;
+    step(1, 2, "Building the library");
+    packages::install_during(packages::SAMPLES, || build::library_alone(&target))?;
+    step(2, 2, "Building the sample");
+    build::samples(&target, &["kakan-tiles"])?;
+    run(Command::new(target.program("kakan-tiles")).args(flags))
 }
 
 fn dist(target: &Target) -> Result<()> {
@@ -136,20 +99,21 @@ fn dispatch(args: &[String]) -> Result<()> {
         "test" | "dist" | "hosts" => Target::parse(rest)?,
         _ => (Target::host(), rest),
     };
+    ensure!(!target.is_small || command == "dist", "the tests make the small build themselves");
     match (command.as_str(), rest) {
-        ("demo", flags) => {
-            packages::install(packages::SAMPLES)?;
-            build::dist(&target)?;
-            run(Command::new(target.program("kakan-tiles")).args(flags))
+        ("demo", flags) => demo(flags),
+        ("test", filter) if target.is_foreign() || cfg!(windows) => {
+            tests::of_other_system(&target, filter)
         }
-        ("test", filter) => test(&target, filter),
-        ("test-engines", filter) => test_engines(filter),
+        ("test", filter) => tests::quick(filter),
+        ("test-long", filter) => tests::long(filter),
+        ("test-engines", filter) => tests::in_engines(filter),
         ("dev", args) => packages::install(packages::SAMPLES).and_then(|()| dev::run(args)),
         ("lint", []) => lint(),
         ("dist", []) => dist(&target),
-        ("hosts", []) => hosts(&target),
+        ("hosts", []) => tests::hosts(&target),
         ("fuzz", [name, flags @ ..]) => {
-            packages::install(&["g++"]).and_then(|()| fuzz::fuzz(name, flags))
+            packages::install(packages::LIBRARY).and_then(|()| fuzz::fuzz(name, flags))
         }
         ("generate", []) => bindings::generate(),
         ("bench", [_, ..]) => {

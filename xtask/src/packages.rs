@@ -1,11 +1,13 @@
 //! The system packages that each command needs, by their names in Debian and Ubuntu.
 
-use std::process::Command;
+use std::{process::Command, thread};
 
 use anyhow::{Context, Result};
 
-use crate::shell::{output, run};
+use crate::shell::{output, quietly, run};
 
+/// What Cargo needs, for the shader compiler.
+pub const LIBRARY: &[&str] = &["g++"];
 pub const SAMPLES: &[&str] = &[
     "g++",
     "make",
@@ -29,6 +31,7 @@ pub const SAMPLES: &[&str] = &[
     "libgl1-mesa-dri",
     "fonts-dejavu-core",
 ];
+/// What the quick tests need beside those.
 pub const TESTS: &[&str] = &[
     "fonts-noto-core",
     "fonts-noto-cjk",
@@ -41,11 +44,13 @@ pub const TESTS: &[&str] = &[
     "libopengl-dev",
     "glslang-tools",
     "xvfb",
-    "xdotool",
-    "weston",
     "libwayland-dev",
     "wayland-protocols",
     "ccache",
+];
+pub const LONG_TESTS: &[&str] = &[
+    "xdotool",
+    "weston",
     "valgrind",
     "tiled",
     "git",
@@ -138,33 +143,67 @@ fn ask(program: &str, args: &[&str]) -> Option<String> {
     output(Command::new(program).args(args)).ok()
 }
 
-pub fn install(packages: &[&str]) -> Result<()> {
+/// Those of the packages that this command has to install.
+fn missing<'a>(packages: &[&'a str]) -> Vec<&'a str> {
     if cfg!(windows) {
-        return Ok(());
+        return Vec::new();
     }
     if ask("apt-get", &["--version"]).is_none() {
         eprintln!("This needs what Debian calls: {}", packages.join(" "));
-        return Ok(());
+        return Vec::new();
     }
     let is_installed = |name: &str| {
         ask("dpkg-query", &["-W", "-f=${db:Status-Status}\n", name])
             .is_some_and(|status| status.lines().any(|line| line == "installed"))
     };
-    let missing: Vec<&str> = packages.iter().copied().filter(|name| !is_installed(name)).collect();
-    if missing.is_empty() {
-        return Ok(());
+    packages.iter().copied().filter(|name| !is_installed(name)).collect()
+}
+
+fn as_root(words: &[&str]) -> Command {
+    let is_root = ask("id", &["-u"]).as_deref() == Some("0");
+    let mut command = Command::new(if is_root { "env" } else { "sudo" });
+    command.arg("DEBIAN_FRONTEND=noninteractive").args(words);
+    command
+}
+
+/// Has `apt` run the command that installs the packages. Any password is asked for before that.
+fn install_with(packages: &[&str], apt: impl FnOnce(Command) -> Result<()>) -> Result<()> {
+    eprintln!("Installing the missing system packages: {}", packages.join(" "));
+    if packages.iter().any(|name| name.ends_with(":i386")) {
+        run(&mut as_root(&["dpkg", "--add-architecture", "i386"]))?;
     }
-    eprintln!("Installing the missing system packages: {}", missing.join(" "));
-    let as_root = |words: &[&str]| {
-        let is_root = ask("id", &["-u"]).as_deref() == Some("0");
-        let mut command = Command::new(if is_root { "env" } else { "sudo" });
-        run(command.arg("DEBIAN_FRONTEND=noninteractive").args(words))
-    };
-    if missing.iter().any(|name| name.ends_with(":i386")) {
-        as_root(&["dpkg", "--add-architecture", "i386"])?;
+    run(&mut as_root(&["apt-get", "-qq", "update"])).with_context(|| advice(packages))?;
+    apt(as_root(
+        &[&["apt-get", "-q", "install", "-y", "--no-install-recommends"], packages].concat(),
+    ))
+}
+
+fn advice(packages: &[&str]) -> String {
+    format!("install these yourself: {}", packages.join(" "))
+}
+
+pub fn install(packages: &[&str]) -> Result<()> {
+    match &missing(packages)[..] {
+        [] => Ok(()),
+        names => install_with(names, |mut apt| run(&mut apt).with_context(|| advice(names))),
     }
-    let install = ["apt-get", "-q", "install", "-y", "--no-install-recommends"];
-    as_root(&["apt-get", "-q", "update"])
-        .and_then(|()| as_root(&[&install, &missing[..]].concat()))
-        .with_context(|| format!("install these yourself: {}", missing.join(" ")))
+}
+
+/// Installs the packages while `work` runs, which must not need them.
+pub fn install_during(packages: &[&str], work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let names = &missing(packages);
+    if names.is_empty() {
+        return work();
+    }
+    install_with(names, |mut apt| {
+        thread::scope(|scope| {
+            let installing = scope.spawn(move || quietly(&mut apt));
+            let worked = work();
+            installing
+                .join()
+                .expect("apt's thread does not panic")
+                .with_context(|| advice(names))?;
+            worked
+        })
+    })
 }

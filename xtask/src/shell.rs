@@ -4,6 +4,8 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::LazyLock,
+    time::Instant,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -38,6 +40,13 @@ pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot start {program}"))?;
     ensure!(status.success(), "{program} failed ({status})");
     Ok(())
+}
+
+/// Says how far a command has come.
+pub fn step(number: u32, count: u32, what: &str) {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let seconds = START.elapsed().as_secs();
+    eprintln!("\n[{number}/{count}] {what} (at {}:{:02})", seconds / 60, seconds % 60);
 }
 
 /// Gives what it wrote to stdout. Its stderr is shown only if it fails.

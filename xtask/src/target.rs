@@ -19,15 +19,26 @@ pub struct Target {
     pub triple: String,
     /// GL only, with no importers and no timeline. It needs no C++ compiler.
     pub is_small: bool,
+    /// Less optimised, so that it is built sooner.
+    pub is_quick: bool,
 }
 
 impl Target {
     pub fn of(triple: &str) -> Self {
-        Self { triple: triple.into(), is_small: false }
+        Self { triple: triple.into(), is_small: false, is_quick: false }
     }
 
     pub fn host() -> Self {
         Self::of(&HOST)
+    }
+
+    pub fn quick(&self) -> Self {
+        Self { is_quick: true, ..self.clone() }
+    }
+
+    /// Cargo's name for how it is optimised.
+    pub fn profile(&self) -> &'static str {
+        if self.is_quick { "quick" } else { "release" }
     }
 
     /// Takes `--target TRIPLE` and `--small` from the front, and gives the other arguments.
