@@ -136,7 +136,11 @@ impl Context {
         }
         self.shared.close(host);
         self.submitter.destroy_recorders();
-        self.features.stop_threads();
+        // A swap has stopped the features of each context that it took along. To do that again would write files
+        // which are the next build's by now.
+        if !is_handed_over || self.shared.has_failed() {
+            self.features.stop_threads();
+        }
         registry::remove(self.shared.handle.tag());
         self.loader.pause();
         self.frame_loop.close(is_handed_over);

@@ -227,7 +227,8 @@ pub unsafe extern "C" fn kakan_cell_remove_props(
 /// there. A cell's edits are written when it is unloaded, by `kakan_world_save`, and when the world is
 /// destroyed. A cell that has edits already keeps those in place of the folder's. See docs/edits.md.
 ///
-/// Thread: any. Errors: FILE; INVALID_VALUE if the world has such a folder already.
+/// Thread: any. Errors: FILE, also while another world of any process has that folder; INVALID_VALUE if this world
+/// has a save folder already.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_set_save_folder(
     world: World,

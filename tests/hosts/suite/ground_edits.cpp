@@ -44,9 +44,8 @@ CASE(swaps_once, edits_of_terrain_and_props_and_the_save_folder_outlive_a_swap) 
     CHECK_EQ(saved.mark(), 3);
     saved.edit(4), saved.go(9), saved.world.save();
     CHECK_EQ(saved.mark({9, 0}), 2);
-    Meadow again(scene);
-    again.world.set_save_folder("saves"), again.go(0);
-    CHECK_EQ(again.mark(), 4);
+    CHECK_EQ(saved_mark(scene), 4);
+    CHECK_THROWS(Meadow(scene).world.set_save_folder("saves"), KAKAN_ERROR_FILE, "in use");
 }
 
 CASE(null, edits_of_terrain_and_props_show_at_other_levels) {

@@ -3,6 +3,8 @@
 #ifndef MEADOW_HPP
 #define MEADOW_HPP
 
+#include <filesystem>
+
 #include "cells.hpp"
 #include "figures.hpp"
 
@@ -94,5 +96,16 @@ struct Meadow {
         return mark;
     }
 };
+
+// The mark that another run would find in cell 0,0 of the folder "saves". It reads a copy, since a world has
+// that.
+inline uint32_t saved_mark(Scene& scene) {
+    std::filesystem::remove_all("copy");
+    std::filesystem::create_directory("copy");
+    std::filesystem::copy_file("saves/0_0.edits", "copy/0_0.edits");
+    Meadow meadow(scene);
+    meadow.world.set_save_folder("copy"), meadow.go(0);
+    return meadow.mark();
+}
 
 #endif

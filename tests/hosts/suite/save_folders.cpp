@@ -27,7 +27,7 @@ struct Run : Meadow {
 std::string files() {
     std::vector<std::string> names;
     for (const auto& entry : fs::directory_iterator("saves"))
-        names.push_back(entry.path().filename().string());
+        if (entry.path().filename() != ".kakan-lock") names.push_back(entry.path().filename().string());
     std::sort(names.begin(), names.end());
     std::string all;
     for (const std::string& name : names) all += (all.empty() ? "" : " ") + name;
@@ -52,7 +52,8 @@ CASE(null, saved_edits_come_back_in_the_next_run_as_differences) {
         // Destroying the world saves this.
         run.edit(7, {-7, 0});
     }
-    CHECK(Run(scene).mark() == 5 && Run(scene, -7).mark({-7, 0}) == 7);
+    CHECK_EQ(Run(scene).mark(), 5);
+    CHECK_EQ(Run(scene, -7).mark({-7, 0}), 7);
     CHECK_EQ(Run(scene, 1).height(4, 8), 5);
 
     // The loader has changed, and the folder comes after the cell.
@@ -61,6 +62,21 @@ CASE(null, saved_edits_come_back_in_the_next_run_as_differences) {
     later.go(0), later.world.set_save_folder("saves");
     CHECK(later.height(4, 8) == 5 && later.height(5, 8) == 3 && later.props(1) == (Floats{2, 11}));
     CHECK_THROWS(Meadow(scene).world.set_save_folder("saves/0_0.edits"), KAKAN_ERROR_FILE, "cannot create");
+}
+
+CASE(null, a_save_folder_is_refused_until_the_world_that_has_it_is_destroyed) {
+    Scene scene(8, 8);
+    Meadow second(scene);
+    second.go(0);
+    {
+        Run first(scene);
+        first.edit(5), first.world.save();
+        CHECK_THROWS(second.world.set_save_folder("./saves/../saves"), KAKAN_ERROR_FILE, "in use");
+        CHECK_EQ(second.mark(), 0);
+        first.edit(6);
+    }
+    second.world.set_save_folder("saves");
+    CHECK_EQ(second.mark(), 6);
 }
 
 CASE(null, edits_that_are_undone_or_discarded_leave_no_file) {
@@ -145,7 +161,7 @@ CASE(null, a_damaged_file_is_named_and_never_overwritten) {
     take_fault(scene, KAKAN_EVENT_SAVE_DAMAGED), run.edit(8), write_file("saves/0_0.edits", good);
     CHECK_THROWS(run.world.save(), KAKAN_ERROR_FILE, "was unusable");
     take_fault(scene, KAKAN_EVENT_SAVE_FAILED), fs::rename("saves/0_0.edits", "kept"), run.world.save();
-    CHECK(read_file("kept") == good && Run(scene).mark() == 8);
+    CHECK(read_file("kept") == good && saved_mark(scene) == 8);
 
     // So does one that is damaged after it was read.
     write_file("saves/0_0.edits", flipped), run.edit(9);
@@ -170,12 +186,12 @@ CASE(null, a_snapshot_names_no_save_folder_and_destroying_a_context_saves) {
     run.edit(5, {9, 0}), run.go(0), run.world.save(), run.edit(6);
     scene.context.save("run.kakan"), run.edit(7), scene.reopen("run.kakan");
     CHECK(read_file("run.kakan").find("saves") == std::string::npos);
-    CHECK(run.mark() == 6 && Run(scene).mark() == 7);
+    CHECK(run.mark() == 6 && saved_mark(scene) == 7);
     run.go(9);
     CHECK_HAS(take_fault(scene, KAKAN_EVENT_WARNING, KAKAN_ERROR_INVALID_VALUE),
               "kakan_world_set_save_folder");
     run.world.set_save_folder("saves"), run.world.save();
-    CHECK(run.mark({9, 0}) == 5 && Run(scene).mark() == 6);
+    CHECK(run.mark({9, 0}) == 5 && saved_mark(scene) == 6);
 }
 
 #ifdef __linux__
@@ -194,8 +210,8 @@ CASE(null, a_disk_that_fills_at_any_byte_leaves_the_old_file_and_loses_no_edit) 
     }
     CHECK_HAS(take_fault(scene, KAKAN_EVENT_SAVE_FAILED), "cell 0,0");
     run.go(0);
-    CHECK(run.mark() == 6 && Run(scene).mark() == 5);
-    CHECK(run.world.save() && Run(scene).mark() == 6);
+    CHECK(run.mark() == 6 && saved_mark(scene) == 5);
+    CHECK(run.world.save() && saved_mark(scene) == 6);
 }
 
 namespace {
@@ -235,7 +251,12 @@ CASE(null, a_kill_at_any_moment_leaves_each_cell_at_an_old_or_a_new_state) {
         close(ends[1]);
         uint32_t saved = 0;
         CHECK(read(ends[0], &saved, sizeof saved) == sizeof saved);
-        if (!is_in_a_write) usleep(random() % 20000), kill(child, SIGKILL);
+        if (!is_in_a_write) {
+            // The child has the folder for as long as it lives.
+            Scene scene(8, 8);
+            CHECK_THROWS(Run{scene}, KAKAN_ERROR_FILE, "in use");
+            usleep(random() % 20000), kill(child, SIGKILL);
+        }
         int status = 0;
         CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
         CHECK_EQ(WTERMSIG(status), is_in_a_write ? SIGXFSZ : SIGKILL);

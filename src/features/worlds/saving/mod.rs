@@ -5,6 +5,7 @@
 
 pub mod format;
 mod ledger;
+mod lock;
 mod store;
 mod writer;
 

@@ -6,11 +6,13 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{
     super::{cells::Cell, edits::Edits, folder::without_folder},
     format,
+    lock::FolderLock,
 };
 use crate::{
     abi,
@@ -31,6 +33,7 @@ pub enum Found {
 pub struct Store {
     /// It is absolute.
     pub path: PathBuf,
+    pub(super) lock: Arc<FolderLock>,
 }
 
 fn file_name(Cell(column, row): Cell) -> String {
@@ -43,11 +46,18 @@ fn cell_of(name: &str) -> Option<Cell> {
 }
 
 impl Store {
-    /// Creates the folder if it is missing.
+    /// A folder that is there already. It is not locked yet.
+    pub fn at(path: PathBuf) -> Self {
+        Self { lock: Arc::new(FolderLock::new(&path)), path }
+    }
+
+    /// Creates the folder if it is missing, and locks it.
     pub fn open(path: &Path) -> Result<Self> {
         fs::create_dir_all(path)
             .map_err(|cause| error!(File, "cannot create the folder {path:?}: {cause}"))?;
-        Ok(Self { path: path.into() })
+        let store = Self::at(path.into());
+        store.lock.acquire()?;
+        Ok(store)
     }
 
     /// An error is one that may pass, such as a drive that has gone away.
@@ -72,6 +82,7 @@ impl Store {
     /// Replaces a cell's file in one step, or removes it if there are no edits. `was_damaged` says that the
     /// edits were made without those of the file, which must then stay even if it has been mended.
     pub fn write(&self, cell: Cell, edits: &Edits, was_damaged: bool) -> Result<()> {
+        self.lock.acquire()?;
         let name = file_name(cell);
         match self.read(cell)? {
             Found::Nothing | Found::Damaged(_) if edits.is_empty() => return Ok(()),

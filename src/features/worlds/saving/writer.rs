@@ -68,7 +68,7 @@ impl Scope<'_, Worlds> {
         }
         let folders: Vec<(Handle, PathBuf)> = rmp_serde::from_slice(state).map_err(broken)?;
         for (world, path) in folders {
-            self.host.all.get_mut(world)?.world.resume_saving(Store { path }, self.services)?;
+            self.host.all.get_mut(world)?.world.resume_saving(Store::at(path), self.services)?;
         }
         Ok(())
     }
@@ -123,8 +123,12 @@ impl dyn Access<Worlds> + '_ {
                     && hosted.writer.0.is_none()
                 {
                     let store = store.clone();
+                    // Another world may have taken the folder during a swap. Each write then reports that.
+                    let is_locked = store.lock.acquire().is_ok();
                     let work = move |access: &dyn Access<Worlds>| {
-                        store.remove_leftovers();
+                        if is_locked {
+                            store.remove_leftovers();
+                        }
                         while let Ok(true) = access.write_next(world, &store) {}
                     };
                     hosted.writer.0 = Some(self.spawn("kakan saves", Box::new(work))?);
@@ -160,7 +164,8 @@ impl dyn Access<Worlds> + '_ {
         })
     }
 
-    /// Saves each world, and ends its thread. The worlds keep their folders, and the threads can start again.
+    /// Saves each world, ends its thread and unlocks its folder, for the next build to take. The worlds still know
+    /// their folders, and the threads can start again.
     pub fn stop_writers(&self) {
         let mut all = Vec::new();
         self.run_even_if_closed(&mut |scope| {
@@ -174,7 +179,7 @@ impl dyn Access<Worlds> + '_ {
         all.into_iter().for_each(|last| self.write_last(last));
     }
 
-    /// Waits for the world's thread, and then writes on this one whatever was unsaved.
+    /// Waits for the world's thread, writes on this one whatever was unsaved, and unlocks the folder.
     pub fn write_last(&self, LastWrites { world, writer, mut ledger }: LastWrites) {
         if let Some(thread) = writer.0 {
             _ = thread.join();
@@ -187,5 +192,6 @@ impl dyn Access<Worlds> + '_ {
                 });
             }
         }
+        store.lock.release();
     }
 }
