@@ -61,7 +61,7 @@ pub trait Services {
     fn watches_files(&self) -> bool;
     fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]>;
 
-    /// The triangles that a mesh of the host's has now. Fails if the mesh was too large to keep.
+    /// The triangles that a mesh of the host's has now. Fails if there was no room to keep the mesh.
     fn mesh_triangles(&self, mesh: Handle) -> Result<Arc<Triangles>>;
 
     /// Whether the resource has an owner, or may yet get one: a context that retains its resources can be

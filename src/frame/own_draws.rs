@@ -27,7 +27,6 @@ pub struct OwnShaders {
     pub fxaa: BuiltInShader,
     pub copy: BuiltInShader,
     pub copy_depth: BuiltInShader,
-    /// Its option 0 is for signed ones.
     pub copy_signed: BuiltInShader,
     pub copy_unsigned: BuiltInShader,
     pub guard: BuiltInShader,

@@ -100,9 +100,7 @@ impl Detail {
     /// A plain mesh that has the indices of all the forms after its own.
     pub(super) fn joined_to(&self, mesh: &MeshData) -> Result<MeshData> {
         let index_format = Self::format_for(mesh);
-        let unindexed = 0..if mesh.indices.is_empty() { mesh.vertex_count() } else { 0 };
-        let own = mesh.index_format.read(&mesh.indices).chain(unindexed);
-        let all = own.chain(IndexFormat::U32.read(&self.indices));
+        let all = mesh.elements().chain(IndexFormat::U32.read(&self.indices));
         let count = mesh.element_count() as usize + self.indices.len() / 4;
         let mut indices: Vec<u8> = try_with_capacity(count * index_format.bytes() as usize)?;
         match index_format {

@@ -197,14 +197,6 @@ pub struct Attribute {
     pub offset: u32,
 }
 
-#[cfg(feature = "simplify")]
-impl Attribute {
-    /// Its first three components in this vertex.
-    pub(super) fn read(&self, vertex: &[u8]) -> Vec3 {
-        self.format.bounds(vertex, vertex.len() as u32, self.offset)[0]
-    }
-}
-
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "SavedLayout")]
 pub struct VertexLayout {
@@ -377,6 +369,12 @@ impl MeshData {
 
     pub fn element_count(&self) -> u32 {
         if self.index_count() == 0 { self.vertex_count() } else { self.index_count() }
+    }
+
+    /// The number of each vertex, in the order in which they are drawn.
+    pub fn elements(&self) -> impl Iterator<Item = u32> {
+        let unindexed = 0..if self.indices.is_empty() { self.vertex_count() } else { 0 };
+        self.index_format.read(&self.indices).chain(unindexed)
     }
 
     /// The same mesh with 16-bit indices, or with no indices if one of them does not fit 16 bits.

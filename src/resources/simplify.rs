@@ -59,12 +59,12 @@ impl Welded {
             ["a_position", "a_normal", "a_color", "a_texcoord"].map(|name| mesh.layout.find(name));
         let mut welded = Self::default();
         let mut numbers = FxHashMap::default();
-        let unindexed = 0..if mesh.indices.is_empty() { mesh.vertex_count() } else { 0 };
-        for source in mesh.index_format.read(&mesh.indices).chain(unindexed) {
+        for source in mesh.elements() {
             let vertex = &mesh.vertices[source as usize * stride..][..stride];
             let number = *numbers.entry(vertex).or_insert_with(|| {
                 let [position, normal, color, texcoord] = attributes.map(|attribute| {
-                    let value = attribute.map(|each| each.read(vertex));
+                    let value =
+                        attribute.map(|each| each.format.point(&vertex[each.offset as usize..]));
                     value.filter(|value| value.is_finite()).unwrap_or_default()
                 });
                 welded.sources.push(source);

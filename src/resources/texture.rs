@@ -259,11 +259,7 @@ impl TextureShape {
     fn check_kind(&self, device: &Capabilities) -> Result<()> {
         let Self { size: (width, height), format, kind, layers, .. } = *self;
         if kind == TextureKind::Volume {
-            ensure!(
-                device.has(abi::FEATURE_VOLUME_TEXTURES),
-                Unsupported,
-                "a 3D texture needs KAKAN_FEATURE_VOLUME_TEXTURES, which this device lacks"
-            );
+            require!(device.features, FEATURE_VOLUME_TEXTURES, kind);
             let most = device.max_volume_size;
             ensure!(
                 width.max(height).max(layers) <= most,
@@ -293,11 +289,9 @@ impl TextureShape {
             require!(device.features, FEATURE_COMPUTE, "KAKAN_TEXTURE_STORAGE");
         }
         self.check_kind(device)?;
-        ensure!(
-            !format.is_integer() || device.has(abi::FEATURE_INTEGER_TEXTURES),
-            Unsupported,
-            "{format} needs KAKAN_FEATURE_INTEGER_TEXTURES, which this device lacks"
-        );
+        if format.is_integer() {
+            require!(device.features, FEATURE_INTEGER_TEXTURES, format);
+        }
         let mips = match self.mips {
             _ if !self.is_power_of_two() && !device.has(abi::FEATURE_NPOT_WRAP) => 1,
             2.. if device.needs_all_mips => self.layout().full_mips(),

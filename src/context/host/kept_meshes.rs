@@ -3,6 +3,9 @@
 //! Nobody says at a mesh's creation whether a ray will need it, and a device cannot always give it back. So
 //! small meshes are kept up to a total, which bounds what a program with no rays pays. A context that retains
 //! its resources keeps all, since the two share their bytes.
+//!
+//! A flag on the mesh would spare that memory. But a game that forgot it would work while it is developed, where
+//! all is retained, and fail once it is shipped.
 
 use std::sync::{Arc, OnceLock};
 

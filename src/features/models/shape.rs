@@ -97,10 +97,8 @@ impl Model {
                 matrices.push(matrix);
             }
             let mesh = &primitive.mesh;
-            let unindexed = 0..if mesh.indices.is_empty() { mesh.vertex_count() } else { 0 };
-            let corners = mesh.index_format.read(&mesh.indices).chain(unindexed);
             let is_finest = self.asset.detail.is_finest(placement.node);
-            let mut corners = corners.take_while(|_| primitive.has_area() && is_finest);
+            let mut corners = mesh.elements().take_while(|_| primitive.has_area() && is_finest);
             let node = Some(placement.node);
             let is_mirrored = self.is_skin_mirrored(placement, &joints);
             visit(Vertices {
