@@ -1,16 +1,6 @@
 // The part of kakan_records that turns the records into a recorder's calls. Jobs take the unit kakan's own, which
 // read a record where it lies.
 
-procedure RaiseStatus(Status: TKakanStatus);
-begin
-  raise EKError.Create(TKStatus(Status), KFromUtf8(kakan_error_message()));
-end;
-
-procedure Succeed(Status: TKakanStatus); inline;
-begin
-  if Status <> KAKAN_OK then RaiseStatus(Status);
-end;
-
 // Whether its visual, transform and value say all of it.
 function IsPlain(const Job: TKakaJob): Boolean; inline;
 begin
@@ -24,7 +14,7 @@ var
 begin
   if Job.FHandle.Id <> 0 then
   begin
-    Succeed(kakan_job_share(Recorder, TKakanJob(Job.FHandle)));
+    KCheck(kakan_job_share(Recorder, TKakanJob(Job.FHandle)));
     Exit;
   end;
   KakanInit(Desc, SizeOf(Desc));
@@ -39,7 +29,7 @@ begin
   Desc.priority := Job.Priority;
   Desc.quality_drop := Job.QFDropOnSkip;
   Desc.ticket := Job.Ticket;
-  Succeed(kakan_job_new(Recorder, @Desc, Pointer(@Job.FHandle)));
+  KCheck(kakan_job_new(Recorder, @Desc, Pointer(@Job.FHandle)));
 end;
 
 // Records the plain jobs of one visual from Job on, and gives the job after them.
@@ -57,7 +47,7 @@ begin
   Desc.value_count := 1;
   Desc.transform_stride := SizeOf(TKakaJob);
   Desc.value_stride := SizeOf(TKakaJob);
-  Succeed(kakan_job_new_bulk(Recorder, @Desc));
+  KCheck(kakan_job_new_bulk(Recorder, @Desc));
 end;
 
 procedure RecordRun(Recorder: TKakanRecorder; Job, Ending: PKakaJob);
@@ -79,7 +69,7 @@ begin
       Job := RecordBulk(Recorder, Job, Ending)
     else
     begin
-      Succeed(kakan_job_draw(Recorder, TKakanVisual(Job^.Visual), @Job^.Transform.Items[0], @Job^.Value.X));
+      KCheck(kakan_job_draw(Recorder, TKakanVisual(Job^.Visual), @Job^.Transform.Items[0], @Job^.Value.X));
       Inc(Job);
     end;
   end;
@@ -140,7 +130,7 @@ begin
   if State.Light <> nil then Recorder.SetLight(State.Light^);
   if (State.Texture.Id <> 0) or State.NoTexture then
   begin
-    Succeed(kakan_uniform_intern(TKakanContext(Context), 'u_texture', Pointer(@Name)));
+    KCheck(kakan_uniform_intern(TKakanContext(Context), 'u_texture', Pointer(@Name)));
     Recorder.SetTexture(Name, TKTexture(State.Texture), State.Sampler);
   end;
   Setting := State.FFirstSetting;
@@ -149,7 +139,7 @@ begin
     if Setting^.Size = 0 then
       Recorder.SetTexture(Setting^.Name, Setting^.Texture, Setting^.Sampler)
     else
-      Succeed(kakan_state_set_uniform(TKakanRecorder(Recorder), TKakanUniform(Setting^.Name),
+      KCheck(kakan_state_set_uniform(TKakanRecorder(Recorder), TKakanUniform(Setting^.Name),
         Ord(Setting^.ValueType), @Setting^.Floats, 1));
     Setting := Setting^.Next;
   end;

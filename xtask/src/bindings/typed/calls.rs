@@ -267,7 +267,7 @@ impl Wrapper<'_> {
         let checked = match tells {
             Some("Boolean") => format!("Result := IsFound({status});"),
             Some(_) => format!("Result := OutcomeOf({status});"),
-            None => format!("Succeed({status});"),
+            None => format!("KCheck({status});"),
         };
         let mut statements = [call.before, vec![checked], call.after].concat();
         call.variables.extend(loop_variable(&statements));
@@ -329,8 +329,7 @@ impl Wrapper<'_> {
             }
         }
         let purpose = self.function.docs.iter().take_while(|line| !line.is_empty());
-        routines[0].docs =
-            purpose.map(|line| line.replace(" Set `struct_size` first.", "")).collect();
+        routines[0].docs = purpose.cloned().collect();
         routines[0].docs.push(format!("See {}.", self.function.name));
         Ok(routines)
     }

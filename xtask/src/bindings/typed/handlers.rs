@@ -19,9 +19,11 @@ fn declaration(callback: &Function) -> String {
         Some(record) => format!("procedure(const {param}: TK{record})"),
         None => format!("function(const {param}: string): Pointer"),
     };
-    let docs: Vec<_> =
-        callback.docs.iter().map(|line| line.replace(" It must not throw.", "")).collect();
-    format!("\n{}  TK{} = {signature} of object;\n", documentation(&docs, "  "), callback.name)
+    format!(
+        "\n{}  TK{} = {signature} of object;\n",
+        documentation(&callback.docs, "  "),
+        callback.name
+    )
 }
 
 /// All the records, each followed by the handlers that are given it.

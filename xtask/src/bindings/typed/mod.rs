@@ -4,6 +4,7 @@
 //! error, so the layer cannot fall behind the API.
 
 mod calls;
+mod comments;
 mod families;
 mod handlers;
 mod handles;
@@ -13,8 +14,8 @@ mod shapes;
 
 use anyhow::{Context, Result};
 
-use self::calls::Routine;
-use super::{model::Api, pascal::comment};
+use self::{calls::Routine, comments::documentation};
+use super::model::Api;
 
 /// `clear_color` and `CLEAR_COLOR` become `ClearColor`.
 fn camel(name: &str) -> String {
@@ -74,22 +75,10 @@ pub fn write(api: &Api) -> Result<String> {
         ("writers", records.iter().filter_map(|each| each.writer(&records)).collect()),
         ("routines", routines.iter().map(Routine::definition).collect()),
     ];
-    Ok(parts
+    let unit = parts
         .into_iter()
-        .fold(template, |text, (name, part)| text.replace(&format!("<{name}>\n"), &part)))
-}
-
-/// A comment of the header's, in the names of this layer.
-fn documentation(lines: &[String], indent: &str) -> String {
-    let rename = |(at, part): (usize, &str)| match part.strip_prefix("KAKAN_") {
-        Some(name) if at % 2 == 1 && !name.contains(' ') && name != "DEVICE" => {
-            format!("k{}{}", camel(name), if name.ends_with('_') { "*" } else { "" })
-        }
-        _ => part.to_owned(),
-    };
-    let renamed =
-        |line: &String| line.split('`').enumerate().map(rename).collect::<Vec<_>>().join("`");
-    comment(lines.iter().filter(|line| !line.is_empty()).map(renamed), indent)
+        .fold(template, |text, (name, part)| text.replace(&format!("<{name}>\n"), &part));
+    comments::finish(api, &unit)
 }
 
 #[cfg(test)]
@@ -116,5 +105,20 @@ mod tests {
         }
         assert!(unit_with("pub const NEW_THING: u32 = 1;").is_err());
         assert!(unit_with("pub const JOB_FAR_OFF: u32 = 1024;").is_err());
+    }
+
+    #[test]
+    fn a_comment_is_in_pascals_terms_or_is_refused() {
+        let export = |comment: &str| {
+            unit_with(&format!(
+                "/// {comment}\npub extern \"C\" fn kakan_mesh_bend(mesh: Mesh, far_angle: f32) -> Status {{}}"
+            ))
+        };
+        let unit =
+            export("Bends a `kakan_mesh` by `far_angle`. Set `struct_size` first. Null is none.");
+        let expected =
+            "// Bends a `TKMesh` by `FarAngle`. Left out, it is none. See kakan_mesh_bend.";
+        assert!(unit.unwrap().contains(expected));
+        assert!(export("Bends by a stride.").is_err());
     }
 }

@@ -125,7 +125,13 @@ pub fn loop_variable(statements: &[String]) -> Vec<String> {
 impl Record<'_> {
     pub fn declaration(&self) -> String {
         let declare = |(field, shape): &(&Field, Shape)| {
-            let docs = documentation(&field.docs, "    ");
+            let mut docs = field.docs.clone();
+            if let (Shape::Boolean, Some(first)) = (shape, docs.first_mut())
+                && let Some(rest) = first.strip_prefix("1 ")
+            {
+                *first = format!("True {rest}");
+            }
+            let docs = documentation(&docs, "    ");
             format!("{docs}    {}: {};\n", camel(&field.name), shape.name())
         };
         let fields: String = self.fields.iter().map(declare).collect();
