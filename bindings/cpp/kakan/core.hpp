@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -73,6 +74,16 @@ std::vector<Item> list(Function function, Handle handle) {
     while (auto next = find(desc<Item>(), function, handle, static_cast<uint32_t>(all.size())))
         all.push_back(*next);
     return all;
+}
+
+// All of a text, from a function whose last arguments are the room for it, that room's size, and `needed`.
+template <class Function, class... Args>
+std::optional<std::string> text(Function function, Args... args) {
+    const std::optional<size_t> size = find(size_t{}, function, args..., nullptr, size_t{0});
+    if (!size) return std::nullopt;
+    std::string found(*size - 1, '\0');
+    check(function(args..., found.data(), *size, nullptr));
+    return found;
 }
 
 // It may outlive its context: a handle is then only stale.

@@ -4,7 +4,6 @@
 #define KAKAN_LEVELS_HPP
 
 #include <array>
-#include <string>
 
 #include "core.hpp"
 #include "tiles.hpp"
@@ -51,7 +50,7 @@ public:
         return detail::get(desc<kakan_level_tile>(), kakan_level_get_tile, handle_, id, time);
     }
     std::string text(uint32_t item, uint32_t index, uint32_t which) const {
-        return *whole_text(kakan_level_get_text, item, index, which);
+        return *detail::text(kakan_level_get_text, handle_, item, index, which);
     }
     void set_visible(uint32_t item, uint32_t index, bool is_visible) {
         check(kakan_level_set_visible(handle_, item, index, is_visible));
@@ -62,7 +61,7 @@ public:
                             name);
     }
     std::optional<std::string> property_text(uint32_t item, uint32_t index, const char* name) const {
-        return whole_text(kakan_level_get_property_text, item, index, name);
+        return detail::text(kakan_level_get_property_text, handle_, item, index, name);
     }
     std::vector<kakan_level_property> properties(uint32_t item, uint32_t index) const {
         const auto each = [=](kakan_level level, uint32_t number, kakan_level_property* found) {
@@ -87,16 +86,6 @@ public:
     }
     Tilemap tilemap(uint32_t layer, const kakan_tile_style* style = nullptr) const {
         return {handle_, layer, style};
-    }
-
-private:
-    template <class Function, class... Args>
-    std::optional<std::string> whole_text(Function function, Args... args) const {
-        const auto size = detail::find(size_t{}, function, handle_, args..., nullptr, size_t{0});
-        if (!size) return std::nullopt;
-        std::string found(*size - 1, '\0');
-        check(function(handle_, args..., found.data(), *size, nullptr));
-        return found;
     }
 };
 
