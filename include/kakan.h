@@ -174,28 +174,28 @@
 // A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
 #define KAKAN_FEATURE_UNIFORM_BLOCKS 2048
 
-// Blending can take the least or the greatest. This and the rest are refused where they are missing.
+// Blending can have `KAKAN_EQUATION_MIN` and `KAKAN_EQUATION_MAX`. Otherwise they are refused.
 #define KAKAN_FEATURE_BLEND_MIN_MAX 4096
 
-// Each colour of a target can have its own blending and mask.
+// Each colour of a target can have its own blending and mask. Otherwise that is refused.
 #define KAKAN_FEATURE_BLEND_EACH_COLOR 8192
 
-// A state can have `KAKAN_RASTER_DEPTH_CLAMP`.
+// A state can have `KAKAN_RASTER_DEPTH_CLAMP`. Otherwise it is refused.
 #define KAKAN_FEATURE_DEPTH_CLAMP 16384
 
-// A state can have `KAKAN_RASTER_WIREFRAME`.
+// A state can have `KAKAN_RASTER_WIREFRAME`. Otherwise it is refused.
 #define KAKAN_FEATURE_WIREFRAME 32768
 
 // `kakan_job_copy` can copy depth. Every device can copy colour.
 #define KAKAN_FEATURE_DEPTH_COPIES 65536
 
-// There are queries.
+// There are queries, of `kakan_query_create`.
 #define KAKAN_FEATURE_OCCLUSION_QUERIES 131072
 
 // A query's count is exact. Otherwise it only tells 0 from more.
 #define KAKAN_FEATURE_OCCLUSION_COUNTS 262144
 
-// A target can have `KAKAN_TARGET_TIMED`.
+// A target can have `KAKAN_TARGET_TIMED`. Otherwise it is refused.
 #define KAKAN_FEATURE_TIMERS 524288
 
 // There are compute shaders, buffers and `KAKAN_TEXTURE_STORAGE`: see docs/compute.md.
@@ -327,8 +327,10 @@
 
 #define KAKAN_VARIABLE_SAMPLER 2
 
+// A `buffer` block, for `kakan_state_set_buffer`.
 #define KAKAN_VARIABLE_BUFFER 3
 
+// For `kakan_state_set_image`.
 #define KAKAN_VARIABLE_IMAGE 4
 
 #define KAKAN_SAMPLER_TYPE_2D 0
@@ -1069,8 +1071,8 @@
 // The values of `normals` are signed already.
 #define KAKAN_MATERIAL_SIGNED_NORMALS 1
 
-// Your colours are linear, and so is what is drawn, as with textures and a target of sRGB or floats.
-// Otherwise they are sRGB: kakan decodes them, and encodes what it draws unless the target does that.
+// The colours of jobs, vertices, textures and fog are linear, and so is what is drawn. Otherwise they are
+// sRGB: kakan decodes them, and encodes what it draws unless the target does that.
 #define KAKAN_LIGHT_LINEAR 1
 
 // The sun casts shadows.
@@ -1179,6 +1181,7 @@
 // It waits to be tried again.
 #define KAKAN_CELL_FAILED 5
 
+// The ray passes through terrain. The next three do likewise.
 #define KAKAN_RAY_SKIP_TERRAIN 1
 
 #define KAKAN_RAY_SKIP_TILES 2
@@ -1243,7 +1246,7 @@
 // The picture is mirrored from left to right, within its rectangle.
 #define KAKAN_SPRITE_FLIP_X 1
 
-// It is upside down.
+// The picture is upside down.
 #define KAKAN_SPRITE_FLIP_Y 2
 
 // Its texels stay sharp squares, as pixel art needs. Otherwise they are filtered, with mips if there are any.
@@ -1313,7 +1316,7 @@
 
 #define KAKAN_OUTLINE_CAPSULE 7
 
-// The bits of a global id that are not flips or turns.
+// A mask for the bits of a global id that are not flips or turns.
 #define KAKAN_LEVEL_TILE_BITS 268435455
 
 #define KAKAN_PROPERTY_STRING 0
@@ -1542,7 +1545,7 @@ typedef struct kakan_stats {
   uint32_t culled_jobs;
   // Instances that were out of view, also of sets that were partly in it. They are not in `instances`.
   uint32_t culled_instances;
-  // Jobs that had uniforms lifted into their instances.
+  // Jobs whose uniforms went with their instances, so that they could share a draw.
   uint32_t lifted_jobs;
   // Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
   uint32_t planned_draws;
@@ -1702,10 +1705,11 @@ typedef struct kakan_detail_level {
   const uint32_t *indices;
 } kakan_detail_level;
 
-// Levels of detail, of which kakan draws the one that suits the size on screen.
+// Levels of detail, of which kakan draws the one that suits the size on screen. That size is of the sphere around
+// the mesh or the model.
 typedef struct kakan_detail_desc {
   uint32_t struct_size;
-  // With 0, kakan makes levels by simplifying, for all that has none from its file.
+  // With 0, kakan makes levels by simplifying. Those that a model's file has are kept.
   uint32_t level_count;
   // `sizeof(kakan_detail_level)`.
   uint32_t level_stride;
@@ -1770,7 +1774,7 @@ typedef struct kakan_transient_desc {
   const void *indices;
 } kakan_transient_desc;
 
-// A skeleton, its clips and a skinned mesh.
+// Meshes with their nodes, materials and clips: a glTF file, or one skinned mesh from arrays.
 typedef struct kakan_model {
   uint64_t id;
 } kakan_model;
@@ -1841,7 +1845,8 @@ typedef struct kakan_shader_variable {
   uint32_t struct_size;
   // A `KAKAN_VARIABLE_` value.
   uint32_t kind;
-  // For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0; and otherwise a `KAKAN_UNIFORM_` one.
+  // For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0;
+  // and otherwise a `KAKAN_UNIFORM_` one.
   uint32_t value_type;
   // The length of an array, or 1.
   uint32_t count;
@@ -2050,7 +2055,8 @@ typedef struct kakan_query {
   uint64_t id;
 } kakan_query;
 
-// How one colour of a target is blended. The factors one and zero, added, leave it unblended.
+// How one colour of a target is blended. Set all four factors, since with zeros it writes zero. A source of
+// `KAKAN_FACTOR_ONE` and a destination of `KAKAN_FACTOR_ZERO` leave it unblended.
 typedef struct kakan_color_blending {
   // For red, green and blue: a `KAKAN_FACTOR_` value.
   uint32_t source;
@@ -2182,10 +2188,10 @@ typedef struct kakan_job_desc {
   uint32_t padding;
   // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
   uint64_t ticket;
-  // With any of these four, or an `instance_count`, a mesh is drawn from buffers: see docs/compute.md. This one takes the place of its
-  // vertices, and has their layout.
+  // Takes the place of the mesh's vertices, and has their layout. This field and all after it need
+  // `KAKAN_FEATURE_COMPUTE`: see docs/compute.md.
   struct kakan_buffer vertex_buffer;
-  // 32-bit indices, in place of its own.
+  // 32-bit indices, in place of the mesh's own.
   struct kakan_buffer index_buffer;
   // Instances: each is a transform's four columns of three floats, and then its values.
   struct kakan_buffer instance_buffer;
@@ -2508,9 +2514,9 @@ typedef struct kakan_cell_info {
   // How many samples its terrain has along X and along Z, at this level of detail.
   uint32_t sample_columns;
   uint32_t sample_rows;
-  // The `props_count` that it was answered with.
+  // How many groups of props it has: one for each of the `props` that it was answered with.
   uint32_t prop_groups;
-  // Is 0.
+  // Always 0.
   uint32_t padding;
 } kakan_cell_info;
 
@@ -2732,7 +2738,7 @@ typedef struct kakan_model_desc {
   size_t data_size;
   // Names the model in messages. Null is the path.
   const char *debug_label;
-  // The file's scene to show, counted from 1. With 0 it is the default one.
+  // The file's scene to show: 1 more than its index as a `KAKAN_ITEM_SCENE`. With 0 it is the default one.
   uint32_t scene;
   uint32_t clip_model_count;
   // It gets these models' clips after its own, for the bones and morph targets of the same names.
@@ -3055,7 +3061,7 @@ typedef struct kakan_rect_desc {
   const struct kakan_sampler_desc *sampler;
 } kakan_rect_desc;
 
-// Each index is -1 for none.
+// A node of a model. `parent`, `mesh`, `camera` and `light` are indices of the model's items, or -1 for none.
 typedef struct kakan_model_node {
   uint32_t struct_size;
   // 1 if it is in the scene that was loaded.
@@ -3073,7 +3079,7 @@ typedef struct kakan_model_node {
   float scale[3];
 } kakan_model_node;
 
-// A texture of a model's material. The four fields after it are as in `kakan_sampler_desc`.
+// A texture of a model's material. Its filters, wraps and anisotropy are as in `kakan_sampler_desc`.
 typedef struct kakan_pbr_map {
   // Zero is no map.
   struct kakan_texture texture;
@@ -3087,6 +3093,7 @@ typedef struct kakan_pbr_map {
 } kakan_pbr_map;
 
 // A material as glTF has it. Its colours are linear, and a texture of a colour is taken for sRGB unless it has floats.
+// Its numbers have no defaults, so start from what `kakan_model_get_material` gives.
 typedef struct kakan_pbr {
   uint32_t struct_size;
   // `KAKAN_PBR_` flags.
@@ -3110,7 +3117,7 @@ typedef struct kakan_pbr {
   struct kakan_pbr_map emissive_map;
 } kakan_pbr;
 
-// It looks along -Z of the node that has it.
+// A model's camera. It looks along -Z of the node that has it.
 typedef struct kakan_model_camera {
   uint32_t struct_size;
   // From bottom to top, in radians. It is 0 for a parallel projection.
@@ -3155,7 +3162,7 @@ typedef struct kakan_sprite {
   float size[2];
   // What it is placed by and turns about, as fractions of its size: 0, 0 is the top left, and 0.5, 0.5 the centre.
   float origin[2];
-  // In radians.
+  // Clockwise, in radians.
   float rotation;
   // For `KAKAN_ORDER_BY_KEY`, where a greater key is drawn later.
   float sort_key;
@@ -3165,7 +3172,8 @@ typedef struct kakan_sprite {
   size_t padding;
 } kakan_sprite;
 
-// With only its size set, one unit is one pixel, and 0, 0 is the top left corner.
+// A camera for two dimensions, in which X goes right and Y down. With only its size set, one unit is one pixel,
+// and 0, 0 is the top left corner.
 typedef struct kakan_camera2d {
   uint32_t struct_size;
   // `KAKAN_CAMERA_` flags.
@@ -3292,7 +3300,7 @@ typedef struct kakan_level_object {
   float bounds[4];
   // For `kakan_level_get_points`.
   uint32_t point_count;
-  // As for a layer. An object with no class has that of its template or its tile.
+  // These two are cut to fit, as a layer's are. An object with no class has that of its template or its tile.
   char name[128];
   char class_name[128];
 } kakan_level_object;
@@ -3307,7 +3315,7 @@ typedef struct kakan_level_tile {
   // Its collision shapes are the objects with these indices.
   uint32_t first_shape;
   uint32_t shape_count;
-  // As for a layer.
+  // It is cut to fit, as a layer's is.
   char class_name[128];
 } kakan_level_tile;
 
@@ -3357,7 +3365,7 @@ typedef struct kakan_font_info {
   float ascent;
   float descent;
   float line_height;
-  // How many texts have been shaped and how many glyphs drawn, since it was loaded. Steady text adds to neither.
+  // How many texts have been shaped, and how many glyphs drawn into its textures, since it was loaded. Steady text adds to neither.
   uint32_t shaped_texts;
   uint32_t drawn_glyphs;
   // What the textures with its glyphs take now.
@@ -3456,7 +3464,7 @@ typedef struct kakan_copy_desc {
 // What a query counted in the latest frame that has come back with it.
 typedef struct kakan_query_result {
   uint32_t struct_size;
-  // Must be 0.
+  // Always 0.
   uint32_t padding;
   // The `frames` of `kakan_stats` just after that frame was rendered.
   uint64_t frame;
@@ -3468,7 +3476,7 @@ typedef struct kakan_query_result {
 // The GPU's time for all of a frame's targets that have one label.
 typedef struct kakan_target_time {
   uint32_t struct_size;
-  // Must be 0.
+  // Always 0.
   uint32_t padding;
   // As in `kakan_query_result`.
   uint64_t frame;
@@ -3547,6 +3555,7 @@ typedef struct kakan_pixel_desc {
   size_t more_padding;
 } kakan_pixel_desc;
 
+// A ray. In a world, its direction is in the space of its start's cell.
 typedef struct kakan_ray {
   uint32_t struct_size;
   // `KAKAN_RAY_` flags.
@@ -3579,7 +3588,7 @@ typedef struct kakan_hit {
   int32_t x;
   int32_t y;
   int32_t z;
-  // The prop's index in its cell's `props`, and its index among those instances.
+  // The prop's group in its cell and its index in that group, as `kakan_cell_get_prop` takes them.
   uint32_t props_index;
   uint32_t instance_index;
   // The index in the mesh's triangles, or in those of `kakan_model_get_triangles`.
@@ -4008,7 +4017,7 @@ typedef struct kakan_api {
                                       float *corners,
                                       uint32_t capacity,
                                       uint32_t *count);
-  kakan_status (*figure_set_hidden)(struct kakan_figure figure, uint32_t node, uint32_t is_hidden);
+  kakan_status (*figure_set_visible)(struct kakan_figure figure, uint32_t node, uint32_t is_visible);
   kakan_status (*figure_set_material)(struct kakan_figure figure,
                                       uint32_t index,
                                       const struct kakan_pbr *material);
@@ -4754,7 +4763,7 @@ kakan_status kakan_mesh_transient(struct kakan_recorder recorder,
 // Thread: any. Errors: only the usual.
 kakan_status kakan_mesh_destroy(struct kakan_mesh mesh);
 
-// Creates instances of a mesh or of a model that last. A job draws them, or those from its `first` on,
+// Creates a lasting set of instances of a mesh or a model. A job draws them, or those from its `first` on,
 // each with its own transform inside the job's, and with its own values in place of the job's.
 //
 // Thread: any. Ownership: the host destroys them, or their context does; the mesh or model must be there
@@ -5065,8 +5074,8 @@ kakan_status kakan_cell_read_heights(struct kakan_world world,
                                      float *heights,
                                      size_t count);
 
-// Changes such heights, for frames submitted from now on. The world keeps the edit. A border is drawn at the
-// mean of its cells' heights, so write a sample there in each of them.
+// Changes the heights that `kakan_cell_read_heights` gives, for frames submitted from now on. The world keeps the
+// edit. A border is drawn at the mean of its cells' heights, so write a sample there in each of them.
 //
 // Thread: any. Errors: INVALID_VALUE if no terrain is resident there, or for a height that is not finite;
 // OUT_OF_RANGE.
@@ -5136,7 +5145,8 @@ kakan_status kakan_cell_remove_props(struct kakan_world world,
 // there. A cell's edits are written when it is unloaded, by `kakan_world_save`, and when the world is
 // destroyed. A cell that has edits already keeps those in place of the folder's. See docs/edits.md.
 //
-// Thread: any. Errors: FILE; INVALID_VALUE if the world has such a folder already.
+// Thread: any. Errors: FILE, also while another world of any process has that folder; INVALID_VALUE if this world
+// has a save folder already.
 kakan_status kakan_world_set_save_folder(struct kakan_world world,
                                          const char *folder);
 
@@ -5397,10 +5407,9 @@ kakan_status kakan_job_rect(struct kakan_recorder recorder, const struct kakan_r
 
 // Creates a model, from a glTF file or from arrays. A job draws it in its rest pose, and its figures in theirs.
 //
-// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its context does. Errors:
-// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, IMAGE_BROKEN,
-// UNSUPPORTED;
-// LIMIT, OUT_OF_MEMORY, BUSY.
+// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its
+// context does. Errors: INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN,
+// IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY.
 kakan_status kakan_model_create(struct kakan_context context,
                                 const struct kakan_model_desc *desc,
                                 struct kakan_model *model);
@@ -5489,8 +5498,8 @@ kakan_status kakan_model_get_node(struct kakan_model model,
                                   uint32_t index,
                                   struct kakan_model_node *node);
 
-// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The last,
-// which `kakan_model_count` leaves out, is that of the meshes that have none. Set `struct_size` first.
+// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The index
+// that `kakan_model_count` gives is of one more material, for the meshes that have none. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY past the last.
 kakan_status kakan_model_get_material(struct kakan_model model,
@@ -5541,13 +5550,13 @@ kakan_status kakan_figure_set_pose(struct kakan_figure figure,
 // Thread: any. Errors: only the usual.
 kakan_status kakan_figure_destroy(struct kakan_figure figure);
 
-// Hides a node of one figure, with all below it, or with 0 shows it again. Like the next three calls, it holds for
-// frames submitted from now on, and takes effect with the figure's prepare work.
+// Shows or hides a node of one figure, with all below it. As with a figure's material, morph targets and bones, that
+// holds for frames submitted from now on, and takes effect with the figure's prepare work.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
-kakan_status kakan_figure_set_hidden(struct kakan_figure figure,
-                                     uint32_t node,
-                                     uint32_t is_hidden);
+kakan_status kakan_figure_set_visible(struct kakan_figure figure,
+                                      uint32_t node,
+                                      uint32_t is_visible);
 
 // Replaces one of the model's materials for one figure, or with null gives it back. Start from what
 // `kakan_model_get_material` gives. The figure's jobs are dropped once one of its textures is gone.
@@ -6348,7 +6357,8 @@ kakan_status kakan_state_set_buffer(struct kakan_recorder recorder,
                                     struct kakan_uniform uniform,
                                     struct kakan_buffer buffer);
 
-// Likewise gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`.
+// Gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`, or with
+// zero takes them away. A compute target counts as writing each such texture, as it does a buffer.
 //
 // Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT; the texture is checked at submit.
 kakan_status kakan_state_set_image(struct kakan_recorder recorder,
@@ -6423,7 +6433,7 @@ kakan_status kakan_ray_from_pixel(struct kakan_context context,
 // observers and with all edits so far. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE; NOT_RETAINED if it comes near props
-// whose mesh was too large to keep: see docs/rays.md.
+// whose mesh kakan had no room to keep: see docs/rays.md.
 kakan_status kakan_world_cast_ray(struct kakan_world world,
                                   const struct kakan_ray *ray,
                                   struct kakan_hit *hit);
@@ -6688,7 +6698,7 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_model_get_camera (kakan_attached.model_get_camera)
 #define kakan_model_get_light (kakan_attached.model_get_light)
 #define kakan_model_get_triangles (kakan_attached.model_get_triangles)
-#define kakan_figure_set_hidden (kakan_attached.figure_set_hidden)
+#define kakan_figure_set_visible (kakan_attached.figure_set_visible)
 #define kakan_figure_set_material (kakan_attached.figure_set_material)
 #define kakan_figure_set_morph (kakan_attached.figure_set_morph)
 #define kakan_figure_set_bone (kakan_attached.figure_set_bone)

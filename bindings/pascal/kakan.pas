@@ -248,21 +248,21 @@ const
   KAKAN_FEATURE_INTEGER_TEXTURES = 1024;
   // A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
   KAKAN_FEATURE_UNIFORM_BLOCKS = 2048;
-  // Blending can take the least or the greatest. This and the rest are refused where they are missing.
+  // Blending can have `KAKAN_EQUATION_MIN` and `KAKAN_EQUATION_MAX`. Otherwise they are refused.
   KAKAN_FEATURE_BLEND_MIN_MAX = 4096;
-  // Each colour of a target can have its own blending and mask.
+  // Each colour of a target can have its own blending and mask. Otherwise that is refused.
   KAKAN_FEATURE_BLEND_EACH_COLOR = 8192;
-  // A state can have `KAKAN_RASTER_DEPTH_CLAMP`.
+  // A state can have `KAKAN_RASTER_DEPTH_CLAMP`. Otherwise it is refused.
   KAKAN_FEATURE_DEPTH_CLAMP = 16384;
-  // A state can have `KAKAN_RASTER_WIREFRAME`.
+  // A state can have `KAKAN_RASTER_WIREFRAME`. Otherwise it is refused.
   KAKAN_FEATURE_WIREFRAME = 32768;
   // `kakan_job_copy` can copy depth. Every device can copy colour.
   KAKAN_FEATURE_DEPTH_COPIES = 65536;
-  // There are queries.
+  // There are queries, of `kakan_query_create`.
   KAKAN_FEATURE_OCCLUSION_QUERIES = 131072;
   // A query's count is exact. Otherwise it only tells 0 from more.
   KAKAN_FEATURE_OCCLUSION_COUNTS = 262144;
-  // A target can have `KAKAN_TARGET_TIMED`.
+  // A target can have `KAKAN_TARGET_TIMED`. Otherwise it is refused.
   KAKAN_FEATURE_TIMERS = 524288;
   // There are compute shaders, buffers and `KAKAN_TEXTURE_STORAGE`: see docs/compute.md.
   KAKAN_FEATURE_COMPUTE = 1048576;
@@ -347,7 +347,9 @@ const
   KAKAN_VARIABLE_ATTRIBUTE = 0;
   KAKAN_VARIABLE_UNIFORM = 1;
   KAKAN_VARIABLE_SAMPLER = 2;
+  // A `buffer` block, for `kakan_state_set_buffer`.
   KAKAN_VARIABLE_BUFFER = 3;
+  // For `kakan_state_set_image`.
   KAKAN_VARIABLE_IMAGE = 4;
   KAKAN_SAMPLER_TYPE_2D = 0;
   KAKAN_SAMPLER_TYPE_CUBE = 1;
@@ -816,8 +818,8 @@ const
   KAKAN_MODEL_BACKGROUND = 2;
   // The values of `normals` are signed already.
   KAKAN_MATERIAL_SIGNED_NORMALS = 1;
-  // Your colours are linear, and so is what is drawn, as with textures and a target of sRGB or floats.
-  // Otherwise they are sRGB: kakan decodes them, and encodes what it draws unless the target does that.
+  // The colours of jobs, vertices, textures and fog are linear, and so is what is drawn. Otherwise they are
+  // sRGB: kakan decodes them, and encodes what it draws unless the target does that.
   KAKAN_LIGHT_LINEAR = 1;
   // The sun casts shadows.
   KAKAN_LIGHT_SHADOWS = 2;
@@ -885,6 +887,7 @@ const
   KAKAN_CELL_ABSENT = 4;
   // It waits to be tried again.
   KAKAN_CELL_FAILED = 5;
+  // The ray passes through terrain. The next three do likewise.
   KAKAN_RAY_SKIP_TERRAIN = 1;
   KAKAN_RAY_SKIP_TILES = 2;
   KAKAN_RAY_SKIP_VOXELS = 4;
@@ -924,7 +927,7 @@ const
   KAKAN_OBJECT_ALL = 63;
   // The picture is mirrored from left to right, within its rectangle.
   KAKAN_SPRITE_FLIP_X = 1;
-  // It is upside down.
+  // The picture is upside down.
   KAKAN_SPRITE_FLIP_Y = 2;
   // Its texels stay sharp squares, as pixel art needs. Otherwise they are filtered, with mips if there are any.
   KAKAN_SPRITE_NEAREST = 4;
@@ -964,7 +967,7 @@ const
   KAKAN_OUTLINE_TEXT = 5;
   KAKAN_OUTLINE_TILE = 6;
   KAKAN_OUTLINE_CAPSULE = 7;
-  // The bits of a global id that are not flips or turns.
+  // A mask for the bits of a global id that are not flips or turns.
   KAKAN_LEVEL_TILE_BITS = 268435455;
   KAKAN_PROPERTY_STRING = 0;
   KAKAN_PROPERTY_INT = 1;
@@ -1202,7 +1205,7 @@ type
     id: UInt64;
   end;
 
-  // A skeleton, its clips and a skinned mesh.
+  // Meshes with their nodes, materials and clips: a glTF file, or one skinned mesh from arrays.
   TKakanModel = record
     id: UInt64;
   end;
@@ -1319,7 +1322,8 @@ type
     text: PAnsiChar;
   end;
 
-  // How one colour of a target is blended. The factors one and zero, added, leave it unblended.
+  // How one colour of a target is blended. Set all four factors, since with zeros it writes zero. A source of
+  // `KAKAN_FACTOR_ONE` and a destination of `KAKAN_FACTOR_ZERO` leave it unblended.
   TKakanColorBlending = record
     // For red, green and blue: a `KAKAN_FACTOR_` value.
     source: Cardinal;
@@ -1541,7 +1545,7 @@ type
     outer_angle: Single;
   end;
 
-  // A texture of a model's material. The four fields after it are as in `kakan_sampler_desc`.
+  // A texture of a model's material. Its filters, wraps and anisotropy are as in `kakan_sampler_desc`.
   TKakanPbrMap = record
     // Zero is no map.
     texture: TKakanTexture;
@@ -1823,7 +1827,7 @@ type
     culled_jobs: Cardinal;
     // Instances that were out of view, also of sets that were partly in it. They are not in `instances`.
     culled_instances: Cardinal;
-    // Jobs that had uniforms lifted into their instances.
+    // Jobs whose uniforms went with their instances, so that they could share a draw.
     lifted_jobs: Cardinal;
     // Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
     planned_draws: Cardinal;
@@ -1852,10 +1856,11 @@ type
     offset: array[0..2] of Double;
   end;
 
-  // Levels of detail, of which kakan draws the one that suits the size on screen.
+  // Levels of detail, of which kakan draws the one that suits the size on screen. That size is of the sphere around
+  // the mesh or the model.
   TKakanDetailDesc = record
     struct_size: Cardinal;
-    // With 0, kakan makes levels by simplifying, for all that has none from its file.
+    // With 0, kakan makes levels by simplifying. Those that a model's file has are kept.
     level_count: Cardinal;
     // `sizeof(kakan_detail_level)`.
     level_stride: Cardinal;
@@ -1959,7 +1964,8 @@ type
     struct_size: Cardinal;
     // A `KAKAN_VARIABLE_` value.
     kind: Cardinal;
-    // For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0; and otherwise a `KAKAN_UNIFORM_` one.
+    // For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0;
+    // and otherwise a `KAKAN_UNIFORM_` one.
     value_type: Cardinal;
     // The length of an array, or 1.
     count: Cardinal;
@@ -2195,10 +2201,10 @@ type
     padding: Cardinal;
     // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
     ticket: UInt64;
-    // With any of these four, or an `instance_count`, a mesh is drawn from buffers: see docs/compute.md. This one takes the place of its
-    // vertices, and has their layout.
+    // Takes the place of the mesh's vertices, and has their layout. This field and all after it need
+    // `KAKAN_FEATURE_COMPUTE`: see docs/compute.md.
     vertex_buffer: TKakanBuffer;
-    // 32-bit indices, in place of its own.
+    // 32-bit indices, in place of the mesh's own.
     index_buffer: TKakanBuffer;
     // Instances: each is a transform's four columns of three floats, and then its values.
     instance_buffer: TKakanBuffer;
@@ -2309,7 +2315,7 @@ type
   // What a query counted in the latest frame that has come back with it.
   TKakanQueryResult = record
     struct_size: Cardinal;
-    // Must be 0.
+    // Always 0.
     padding: Cardinal;
     // The `frames` of `kakan_stats` just after that frame was rendered.
     frame: UInt64;
@@ -2321,7 +2327,7 @@ type
   // The GPU's time for all of a frame's targets that have one label.
   TKakanTargetTime = record
     struct_size: Cardinal;
-    // Must be 0.
+    // Always 0.
     padding: Cardinal;
     // As in `kakan_query_result`.
     frame: UInt64;
@@ -2465,7 +2471,7 @@ type
     data_size: NativeUInt;
     // Names the model in messages. Null is the path.
     debug_label: PAnsiChar;
-    // The file's scene to show, counted from 1. With 0 it is the default one.
+    // The file's scene to show: 1 more than its index as a `KAKAN_ITEM_SCENE`. With 0 it is the default one.
     scene: Cardinal;
     clip_model_count: Cardinal;
     // It gets these models' clips after its own, for the bones and morph targets of the same names.
@@ -2582,7 +2588,7 @@ type
     padding: NativeUInt;
   end;
 
-  // Each index is -1 for none.
+  // A node of a model. `parent`, `mesh`, `camera` and `light` are indices of the model's items, or -1 for none.
   TKakanModelNode = record
     struct_size: Cardinal;
     // 1 if it is in the scene that was loaded.
@@ -2600,7 +2606,7 @@ type
     scale: array[0..2] of Single;
   end;
 
-  // It looks along -Z of the node that has it.
+  // A model's camera. It looks along -Z of the node that has it.
   TKakanModelCamera = record
     struct_size: Cardinal;
     // From bottom to top, in radians. It is 0 for a parallel projection.
@@ -2631,6 +2637,7 @@ type
   end;
 
   // A material as glTF has it. Its colours are linear, and a texture of a colour is taken for sRGB unless it has floats.
+  // Its numbers have no defaults, so start from what `kakan_model_get_material` gives.
   TKakanPbr = record
     struct_size: Cardinal;
     // `KAKAN_PBR_` flags.
@@ -2796,9 +2803,9 @@ type
     // How many samples its terrain has along X and along Z, at this level of detail.
     sample_columns: Cardinal;
     sample_rows: Cardinal;
-    // The `props_count` that it was answered with.
+    // How many groups of props it has: one for each of the `props` that it was answered with.
     prop_groups: Cardinal;
-    // Is 0.
+    // Always 0.
     padding: Cardinal;
   end;
 
@@ -2825,6 +2832,7 @@ type
     resident_bytes: UInt64;
   end;
 
+  // A ray. In a world, its direction is in the space of its start's cell.
   TKakanRay = record
     struct_size: Cardinal;
     // `KAKAN_RAY_` flags.
@@ -2857,7 +2865,7 @@ type
     x: Integer;
     y: Integer;
     z: Integer;
-    // The prop's index in its cell's `props`, and its index among those instances.
+    // The prop's group in its cell and its index in that group, as `kakan_cell_get_prop` takes them.
     props_index: Cardinal;
     instance_index: Cardinal;
     // The index in the mesh's triangles, or in those of `kakan_model_get_triangles`.
@@ -3114,7 +3122,7 @@ type
     size: array[0..1] of Single;
     // What it is placed by and turns about, as fractions of its size: 0, 0 is the top left, and 0.5, 0.5 the centre.
     origin: array[0..1] of Single;
-    // In radians.
+    // Clockwise, in radians.
     rotation: Single;
     // For `KAKAN_ORDER_BY_KEY`, where a greater key is drawn later.
     sort_key: Single;
@@ -3124,7 +3132,8 @@ type
     padding: NativeUInt;
   end;
 
-  // With only its size set, one unit is one pixel, and 0, 0 is the top left corner.
+  // A camera for two dimensions, in which X goes right and Y down. With only its size set, one unit is one pixel,
+  // and 0, 0 is the top left corner.
   TKakanCamera2d = record
     struct_size: Cardinal;
     // `KAKAN_CAMERA_` flags.
@@ -3238,7 +3247,7 @@ type
     bounds: array[0..3] of Single;
     // For `kakan_level_get_points`.
     point_count: Cardinal;
-    // As for a layer. An object with no class has that of its template or its tile.
+    // These two are cut to fit, as a layer's are. An object with no class has that of its template or its tile.
     name: array[0..127] of AnsiChar;
     class_name: array[0..127] of AnsiChar;
   end;
@@ -3253,7 +3262,7 @@ type
     // Its collision shapes are the objects with these indices.
     first_shape: Cardinal;
     shape_count: Cardinal;
-    // As for a layer.
+    // It is cut to fit, as a layer's is.
     class_name: array[0..127] of AnsiChar;
   end;
 
@@ -3306,7 +3315,7 @@ type
     ascent: Single;
     descent: Single;
     line_height: Single;
-    // How many texts have been shaped and how many glyphs drawn, since it was loaded. Steady text adds to neither.
+    // How many texts have been shaped, and how many glyphs drawn into its textures, since it was loaded. Steady text adds to neither.
     shaped_texts: Cardinal;
     drawn_glyphs: Cardinal;
     // What the textures with its glyphs take now.
@@ -3560,7 +3569,7 @@ type
     model_get_camera: function(model: TKakanModel; index: Cardinal; camera: PKakanModelCamera): TKakanStatus; cdecl;
     model_get_light: function(model: TKakanModel; index: Cardinal; light: PKakanModelLight): TKakanStatus; cdecl;
     model_get_triangles: function(model: TKakanModel; node: Integer; corners: PSingle; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl;
-    figure_set_hidden: function(figure: TKakanFigure; node: Cardinal; is_hidden: Cardinal): TKakanStatus; cdecl;
+    figure_set_visible: function(figure: TKakanFigure; node: Cardinal; is_visible: Cardinal): TKakanStatus; cdecl;
     figure_set_material: function(figure: TKakanFigure; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl;
     figure_set_morph: function(figure: TKakanFigure; morph: Cardinal; weight: PSingle): TKakanStatus; cdecl;
     figure_set_bone: function(figure: TKakanFigure; bone: Cardinal; translation: PSingle; rotation: PSingle; scale: PSingle): TKakanStatus; cdecl;
@@ -3935,7 +3944,7 @@ function kakan_mesh_transient(recorder: TKakanRecorder; desc: PKakanTransientDes
 // Thread: any. Errors: only the usual.
 function kakan_mesh_destroy(mesh: TKakanMesh): TKakanStatus; cdecl; external KakanLibrary;
 
-// Creates instances of a mesh or of a model that last. A job draws them, or those from its `first` on,
+// Creates a lasting set of instances of a mesh or a model. A job draws them, or those from its `first` on,
 // each with its own transform inside the job's, and with its own values in place of the job's.
 //
 // Thread: any. Ownership: the host destroys them, or their context does; the mesh or model must be there
@@ -4178,8 +4187,8 @@ function kakan_cell_read_data(world: TKakanWorld; cell: PKakanCell; data: Pointe
 // Thread: any. Errors: EMPTY if no terrain is resident there; OUT_OF_RANGE.
 function kakan_cell_read_heights(world: TKakanWorld; cell: PKakanCell; area: PKakanRect; heights: PSingle; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
-// Changes such heights, for frames submitted from now on. The world keeps the edit. A border is drawn at the
-// mean of its cells' heights, so write a sample there in each of them.
+// Changes the heights that `kakan_cell_read_heights` gives, for frames submitted from now on. The world keeps the
+// edit. A border is drawn at the mean of its cells' heights, so write a sample there in each of them.
 //
 // Thread: any. Errors: INVALID_VALUE if no terrain is resident there, or for a height that is not finite;
 // OUT_OF_RANGE.
@@ -4222,7 +4231,8 @@ function kakan_cell_remove_props(world: TKakanWorld; cell: PKakanCell; group: Ca
 // there. A cell's edits are written when it is unloaded, by `kakan_world_save`, and when the world is
 // destroyed. A cell that has edits already keeps those in place of the folder's. See docs/edits.md.
 //
-// Thread: any. Errors: FILE; INVALID_VALUE if the world has such a folder already.
+// Thread: any. Errors: FILE, also while another world of any process has that folder; INVALID_VALUE if this world
+// has a save folder already.
 function kakan_world_set_save_folder(world: TKakanWorld; folder: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
 
 // Has all edits so far written to the save folder in the background, and waits for that for up to
@@ -4448,10 +4458,9 @@ function kakan_job_rect(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanS
 
 // Creates a model, from a glTF file or from arrays. A job draws it in its rest pose, and its figures in theirs.
 //
-// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its context does. Errors:
-// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, IMAGE_BROKEN,
-// UNSUPPORTED;
-// LIMIT, OUT_OF_MEMORY, BUSY.
+// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its
+// context does. Errors: INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN,
+// IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY.
 function kakan_model_create(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a model. Frames that are submitted already still have it.
@@ -4512,8 +4521,8 @@ function kakan_model_get_extras(model: TKakanModel; kind: Cardinal; index: Cardi
 // Thread: any. Errors: EMPTY past the last.
 function kakan_model_get_node(model: TKakanModel; index: Cardinal; node: PKakanModelNode): TKakanStatus; cdecl; external KakanLibrary;
 
-// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The last,
-// which `kakan_model_count` leaves out, is that of the meshes that have none. Set `struct_size` first.
+// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The index
+// that `kakan_model_count` gives is of one more material, for the meshes that have none. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY past the last.
 function kakan_model_get_material(model: TKakanModel; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl; external KakanLibrary;
@@ -4552,11 +4561,11 @@ function kakan_figure_set_pose(figure: TKakanFigure; animation: PKakanAnimation;
 // Thread: any. Errors: only the usual.
 function kakan_figure_destroy(figure: TKakanFigure): TKakanStatus; cdecl; external KakanLibrary;
 
-// Hides a node of one figure, with all below it, or with 0 shows it again. Like the next three calls, it holds for
-// frames submitted from now on, and takes effect with the figure's prepare work.
+// Shows or hides a node of one figure, with all below it. As with a figure's material, morph targets and bones, that
+// holds for frames submitted from now on, and takes effect with the figure's prepare work.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
-function kakan_figure_set_hidden(figure: TKakanFigure; node: Cardinal; is_hidden: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+function kakan_figure_set_visible(figure: TKakanFigure; node: Cardinal; is_visible: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Replaces one of the model's materials for one figure, or with null gives it back. Start from what
 // `kakan_model_get_material` gives. The figure's jobs are dropped once one of its textures is gone.
@@ -5158,7 +5167,8 @@ function kakan_buffer_destroy(buffer: TKakanBuffer): TKakanStatus; cdecl; extern
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the buffer is checked at submit.
 function kakan_state_set_buffer(recorder: TKakanRecorder; uniform: TKakanUniform; buffer: TKakanBuffer): TKakanStatus; cdecl; external KakanLibrary;
 
-// Likewise gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`.
+// Gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`, or with
+// zero takes them away. A compute target counts as writing each such texture, as it does a buffer.
 //
 // Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT; the texture is checked at submit.
 function kakan_state_set_image(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; mip: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
@@ -5211,7 +5221,7 @@ function kakan_ray_from_pixel(context: TKakanContext; desc: PKakanPixelDesc; ray
 // observers and with all edits so far. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE; NOT_RETAINED if it comes near props
-// whose mesh was too large to keep: see docs/rays.md.
+// whose mesh kakan had no room to keep: see docs/rays.md.
 function kakan_world_cast_ray(world: TKakanWorld; ray: PKakanRay; hit: PKakanHit): TKakanStatus; cdecl; external KakanLibrary;
 
 // Finds the first tile that a ray meets, in the map's own space, where the start's cell is 0, 0. It does
@@ -5394,7 +5404,7 @@ var
   kakan_figure_create: function(model: TKakanModel; figure: PKakanFigure): TKakanStatus; cdecl;
   kakan_figure_set_pose: function(figure: TKakanFigure; animation: PKakanAnimation; ahead: Single): TKakanStatus; cdecl;
   kakan_figure_destroy: function(figure: TKakanFigure): TKakanStatus; cdecl;
-  kakan_figure_set_hidden: function(figure: TKakanFigure; node: Cardinal; is_hidden: Cardinal): TKakanStatus; cdecl;
+  kakan_figure_set_visible: function(figure: TKakanFigure; node: Cardinal; is_visible: Cardinal): TKakanStatus; cdecl;
   kakan_figure_set_material: function(figure: TKakanFigure; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl;
   kakan_figure_set_morph: function(figure: TKakanFigure; morph: Cardinal; weight: PSingle): TKakanStatus; cdecl;
   kakan_figure_set_bone: function(figure: TKakanFigure; bone: Cardinal; translation: PSingle; rotation: PSingle; scale: PSingle): TKakanStatus; cdecl;
@@ -5806,7 +5816,7 @@ begin
   kakan_model_get_camera := Table.model_get_camera;
   kakan_model_get_light := Table.model_get_light;
   kakan_model_get_triangles := Table.model_get_triangles;
-  kakan_figure_set_hidden := Table.figure_set_hidden;
+  kakan_figure_set_visible := Table.figure_set_visible;
   kakan_figure_set_material := Table.figure_set_material;
   kakan_figure_set_morph := Table.figure_set_morph;
   kakan_figure_set_bone := Table.figure_set_bone;

@@ -39,20 +39,19 @@ macro_rules! records {
 }
 
 records! {
-    Hit, PixelDesc, Ray,
-    TimelineContact,
-    Animation, Attribute, Blending, BufferDesc, CopyDesc, QueryResult, TargetTime, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
-    ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, Geographic, GlHostDesc, Image,
-    ImageFileDesc, InstancesDesc, JobDesc, Lamp, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
-    Model, ModelCamera, ModelInfo, ModelLight, ModelNode, ModelVertex, Pbr, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
-    PropInfo, Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
-    DetailDesc, DetailLevel,
-    StateDesc, Stats, Stencil, SurfaceDesc, SurfaceInfo, TargetDesc, TaskDesc, TerrainLayer,
-    TextDesc, TextureDesc, TileAtlas, TileCell, TileConnection, TileKind, TileStyle, TiledDesc,
-    TilemapDesc, TilemapInfo, TimelineDesc, TimelineInfo, TimelineQueryDesc, Timing, TransientDesc,
-    VoxelBox, VoxelsDesc, VulkanHostDesc, Wake, Waypoint, WorldDesc, WorldLook, WorldProgress,
-    Camera2d, Caret, Font, FontDesc, FontInfo, LevelCell, LevelDesc, LevelInfo, LevelJobDesc,
-    FormatInfo, LevelLayer, LevelObject, LevelProperty, LevelTile, Paragraph, ParagraphInfo, Sprite
+    Animation, Attribute, Blending, Bone, BufferDesc, BulkDesc, Camera2d, Caret, Cell, CellDesc,
+    CellInfo, CellRequest, Channel, Clip, ClipInfo, Collider, ContextDesc, ContextInfo, CopyDesc,
+    DetailDesc, DetailLevel, DeviceDesc, Event, Font, FontDesc, FontInfo, FormatInfo, Geographic,
+    GlHostDesc, Hit, Image, ImageFileDesc, InstancesDesc, JobDesc, Lamp, LevelCell, LevelDesc,
+    LevelInfo, LevelJobDesc, LevelLayer, LevelObject, LevelProperty, LevelTile, Light, LoaderDesc,
+    Material, MeshDesc, Model, ModelCamera, ModelDesc, ModelInfo, ModelLight, ModelNode,
+    ModelVertex, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Paragraph,
+    ParagraphInfo, Pbr, PixelDesc, Place, PropInfo, Props, QueryResult, RagBone, Ray, RectDesc,
+    Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped, Sprite, StateDesc, Stats, Stencil,
+    SurfaceDesc, SurfaceInfo, TargetDesc, TargetTime, TaskDesc, TerrainLayer, TextDesc, TextureDesc,
+    TileAtlas, TileCell, TileConnection, TileKind, TileStyle, TiledDesc, TilemapDesc, TilemapInfo,
+    TimelineContact, TimelineDesc, TimelineInfo, TimelineQueryDesc, Timing, TransientDesc, VoxelBox,
+    VoxelsDesc, VulkanHostDesc, Wake, Waypoint, WorldDesc, WorldLook, WorldProgress
 }
 
 #[inline(always)]

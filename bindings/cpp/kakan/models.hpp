@@ -30,10 +30,10 @@ public:
         return detail::find(uint32_t{}, kakan_model_find, handle_, kind, name, first);
     }
     std::optional<std::string> name(uint32_t kind, uint32_t index) const {
-        return text(kakan_model_get_name, kind, index);
+        return detail::text(kakan_model_get_name, handle_, kind, index);
     }
     std::optional<std::string> extras(uint32_t kind, uint32_t index) const {
-        return text(kakan_model_get_extras, kind, index);
+        return detail::text(kakan_model_get_extras, handle_, kind, index);
     }
     std::optional<kakan_model_node> node(uint32_t index) const {
         return detail::find(desc<kakan_model_node>(), kakan_model_get_node, handle_, index);
@@ -60,16 +60,6 @@ public:
         std::array<float, 16> matrix{};
         return check(kakan_animation_get_bone(handle_, &animation, ahead, index, matrix.data())), matrix;
     }
-
-private:
-    template <class Call>
-    std::optional<std::string> text(Call call, uint32_t kind, uint32_t index) const {
-        const std::optional<size_t> size = detail::find(size_t{}, call, handle_, kind, index, nullptr, 0);
-        if (!size) return std::nullopt;
-        std::string found(*size, '\0');
-        check(call(handle_, kind, index, found.data(), found.size(), nullptr));
-        return found.pop_back(), found;
-    }
 };
 
 class Figure : public detail::Resource<kakan_figure> {
@@ -81,8 +71,8 @@ public:
     void set_pose(const kakan_animation& animation, float ahead = 0) {
         check(kakan_figure_set_pose(handle_, &animation, ahead));
     }
-    void set_hidden(uint32_t node, bool is_hidden = true) {
-        check(kakan_figure_set_hidden(handle_, node, is_hidden));
+    void set_visible(uint32_t node, bool is_visible) {
+        check(kakan_figure_set_visible(handle_, node, is_visible));
     }
     void set_material(uint32_t index, const kakan_pbr* material) {
         check(kakan_figure_set_material(handle_, index, material));

@@ -193,7 +193,7 @@ pub struct Api {
     pub model_get_camera: unsafe extern "C" fn(model: Model, index: u32, camera: *mut ModelCamera) -> Status,
     pub model_get_light: unsafe extern "C" fn(model: Model, index: u32, light: *mut ModelLight) -> Status,
     pub model_get_triangles: unsafe extern "C" fn(model: Model, node: i32, corners: *mut f32, capacity: u32, count: *mut u32) -> Status,
-    pub figure_set_hidden: unsafe extern "C" fn(figure: Figure, node: u32, is_hidden: u32) -> Status,
+    pub figure_set_visible: unsafe extern "C" fn(figure: Figure, node: u32, is_visible: u32) -> Status,
     pub figure_set_material: unsafe extern "C" fn(figure: Figure, index: u32, material: *const Pbr) -> Status,
     pub figure_set_morph: unsafe extern "C" fn(figure: Figure, morph: u32, weight: *const f32) -> Status,
     pub figure_set_bone: unsafe extern "C" fn(figure: Figure, bone: u32, translation: *const f32, rotation: *const f32, scale: *const f32) -> Status,
@@ -462,7 +462,7 @@ pub static API: Api = Api {
     model_get_camera: kakan_model_get_camera,
     model_get_light: kakan_model_get_light,
     model_get_triangles: kakan_model_get_triangles,
-    figure_set_hidden: kakan_figure_set_hidden,
+    figure_set_visible: kakan_figure_set_visible,
     figure_set_material: kakan_figure_set_material,
     figure_set_morph: kakan_figure_set_morph,
     figure_set_bone: kakan_figure_set_bone,
@@ -1460,8 +1460,8 @@ pub unsafe extern "C" fn kakan_model_get_triangles(model: Model, node: i32, corn
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_figure_set_hidden(figure: Figure, node: u32, is_hidden: u32) -> Status {
-    gate::call(|api| (api.figure_set_hidden)(figure, node, is_hidden))
+pub unsafe extern "C" fn kakan_figure_set_visible(figure: Figure, node: u32, is_visible: u32) -> Status {
+    gate::call(|api| (api.figure_set_visible)(figure, node, is_visible))
 }
 
 #[unsafe(no_mangle)]

@@ -28,7 +28,8 @@ pub const EQUATION_REVERSE_SUBTRACT: u32 = 2;
 pub const EQUATION_MIN: u32 = 3;
 pub const EQUATION_MAX: u32 = 4;
 
-/// How one colour of a target is blended. The factors one and zero, added, leave it unblended.
+/// How one colour of a target is blended. Set all four factors, since with zeros it writes zero. A source of
+/// `KAKAN_FACTOR_ONE` and a destination of `KAKAN_FACTOR_ZERO` leave it unblended.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct ColorBlending {

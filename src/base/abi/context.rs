@@ -211,21 +211,21 @@ pub const FEATURE_VOLUME_TEXTURES: u32 = 512;
 pub const FEATURE_INTEGER_TEXTURES: u32 = 1024;
 /// A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
 pub const FEATURE_UNIFORM_BLOCKS: u32 = 2048;
-/// Blending can take the least or the greatest. This and the rest are refused where they are missing.
+/// Blending can have `KAKAN_EQUATION_MIN` and `KAKAN_EQUATION_MAX`. Otherwise they are refused.
 pub const FEATURE_BLEND_MIN_MAX: u32 = 4096;
-/// Each colour of a target can have its own blending and mask.
+/// Each colour of a target can have its own blending and mask. Otherwise that is refused.
 pub const FEATURE_BLEND_EACH_COLOR: u32 = 8192;
-/// A state can have `KAKAN_RASTER_DEPTH_CLAMP`.
+/// A state can have `KAKAN_RASTER_DEPTH_CLAMP`. Otherwise it is refused.
 pub const FEATURE_DEPTH_CLAMP: u32 = 16384;
-/// A state can have `KAKAN_RASTER_WIREFRAME`.
+/// A state can have `KAKAN_RASTER_WIREFRAME`. Otherwise it is refused.
 pub const FEATURE_WIREFRAME: u32 = 32768;
 /// `kakan_job_copy` can copy depth. Every device can copy colour.
 pub const FEATURE_DEPTH_COPIES: u32 = 65536;
-/// There are queries.
+/// There are queries, of `kakan_query_create`.
 pub const FEATURE_OCCLUSION_QUERIES: u32 = 131072;
 /// A query's count is exact. Otherwise it only tells 0 from more.
 pub const FEATURE_OCCLUSION_COUNTS: u32 = 262144;
-/// A target can have `KAKAN_TARGET_TIMED`.
+/// A target can have `KAKAN_TARGET_TIMED`. Otherwise it is refused.
 pub const FEATURE_TIMERS: u32 = 524288;
 /// There are compute shaders, buffers and `KAKAN_TEXTURE_STORAGE`: see docs/compute.md.
 pub const FEATURE_COMPUTE: u32 = 1048576;
@@ -330,7 +330,7 @@ pub struct Stats {
     pub culled_jobs: u32,
     /// Instances that were out of view, also of sets that were partly in it. They are not in `instances`.
     pub culled_instances: u32,
-    /// Jobs that had uniforms lifted into their instances.
+    /// Jobs whose uniforms went with their instances, so that they could share a draw.
     pub lifted_jobs: u32,
     /// Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
     pub planned_draws: u32,

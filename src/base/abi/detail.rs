@@ -15,12 +15,13 @@ pub struct DetailLevel {
     pub indices: *const u32,
 }
 
-/// Levels of detail, of which kakan draws the one that suits the size on screen.
+/// Levels of detail, of which kakan draws the one that suits the size on screen. That size is of the sphere around
+/// the mesh or the model.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct DetailDesc {
     pub struct_size: u32,
-    /// With 0, kakan makes levels by simplifying, for all that has none from its file.
+    /// With 0, kakan makes levels by simplifying. Those that a model's file has are kept.
     pub level_count: u32,
     /// `sizeof(kakan_detail_level)`.
     pub level_stride: u32,

@@ -34,7 +34,7 @@ pub struct FontInfo {
     pub ascent: f32,
     pub descent: f32,
     pub line_height: f32,
-    /// How many texts have been shaped and how many glyphs drawn, since it was loaded. Steady text adds to neither.
+    /// How many texts have been shaped, and how many glyphs drawn into its textures, since it was loaded. Steady text adds to neither.
     pub shaped_texts: u32,
     pub drawn_glyphs: u32,
     /// What the textures with its glyphs take now.

@@ -15,7 +15,7 @@ pub const ITEM_SCENE: u32 = 7;
 /// The file as a whole, which has only `extras`.
 pub const ITEM_FILE: u32 = 8;
 
-/// Each index is -1 for none.
+/// A node of a model. `parent`, `mesh`, `camera` and `light` are indices of the model's items, or -1 for none.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ModelNode {
@@ -35,7 +35,7 @@ pub struct ModelNode {
     pub scale: [f32; 3],
 }
 
-/// It looks along -Z of the node that has it.
+/// A model's camera. It looks along -Z of the node that has it.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ModelCamera {
@@ -84,7 +84,7 @@ pub const PBR_UNLIT: u32 = 2;
 /// `specular` stands in for `metalness`, and `surface_map` has a specular colour with the glossiness as its alpha.
 pub const PBR_SPECULAR: u32 = 4;
 
-/// A texture of a model's material. The four fields after it are as in `kakan_sampler_desc`.
+/// A texture of a model's material. Its filters, wraps and anisotropy are as in `kakan_sampler_desc`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct PbrMap {
@@ -100,6 +100,7 @@ pub struct PbrMap {
 }
 
 /// A material as glTF has it. Its colours are linear, and a texture of a colour is taken for sRGB unless it has floats.
+/// Its numbers have no defaults, so start from what `kakan_model_get_material` gives.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Pbr {

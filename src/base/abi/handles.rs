@@ -63,7 +63,7 @@ pub struct Task {
     pub id: u64,
 }
 
-/// A skeleton, its clips and a skinned mesh.
+/// Meshes with their nodes, materials and clips: a glTF file, or one skinned mesh from arrays.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Model {

@@ -151,12 +151,12 @@ pub struct LevelObject {
     pub bounds: [f32; 4],
     /// For `kakan_level_get_points`.
     pub point_count: u32,
-    /// As for a layer. An object with no class has that of its template or its tile.
+    /// These two are cut to fit, as a layer's are. An object with no class has that of its template or its tile.
     pub name: [c_char; 128],
     pub class_name: [c_char; 128],
 }
 
-/// The bits of a global id that are not flips or turns.
+/// A mask for the bits of a global id that are not flips or turns.
 pub const LEVEL_TILE_BITS: u32 = 0x0FFF_FFFF;
 
 #[repr(C)]
@@ -171,7 +171,7 @@ pub struct LevelTile {
     /// Its collision shapes are the objects with these indices.
     pub first_shape: u32,
     pub shape_count: u32,
-    /// As for a layer.
+    /// It is cut to fit, as a layer's is.
     pub class_name: [c_char; 128],
 }
 

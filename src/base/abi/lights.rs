@@ -2,8 +2,8 @@
 
 use super::Texture;
 
-/// Your colours are linear, and so is what is drawn, as with textures and a target of sRGB or floats.
-/// Otherwise they are sRGB: kakan decodes them, and encodes what it draws unless the target does that.
+/// The colours of jobs, vertices, textures and fog are linear, and so is what is drawn. Otherwise they are
+/// sRGB: kakan decodes them, and encodes what it draws unless the target does that.
 pub const LIGHT_LINEAR: u32 = 1;
 /// The sun casts shadows.
 pub const LIGHT_SHADOWS: u32 = 2;

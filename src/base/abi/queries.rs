@@ -7,7 +7,7 @@ use std::ffi::c_char;
 #[derive(Clone, Copy)]
 pub struct QueryResult {
     pub struct_size: u32,
-    /// Must be 0.
+    /// Always 0.
     pub padding: u32,
     /// The `frames` of `kakan_stats` just after that frame was rendered.
     pub frame: u64,
@@ -21,7 +21,7 @@ pub struct QueryResult {
 #[derive(Clone, Copy)]
 pub struct TargetTime {
     pub struct_size: u32,
-    /// Must be 0.
+    /// Always 0.
     pub padding: u32,
     /// As in `kakan_query_result`.
     pub frame: u64,

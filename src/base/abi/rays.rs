@@ -2,6 +2,7 @@
 
 use super::{Cell, Place, Rect, Visual, World};
 
+/// The ray passes through terrain. The next three do likewise.
 pub const RAY_SKIP_TERRAIN: u32 = 1;
 pub const RAY_SKIP_TILES: u32 = 2;
 pub const RAY_SKIP_VOXELS: u32 = 4;
@@ -9,6 +10,7 @@ pub const RAY_SKIP_PROPS: u32 = 8;
 /// Pass through the backs of all triangles, and not only of those that a model's material culls.
 pub const RAY_SKIP_BACK_FACES: u32 = 16;
 
+/// A ray. In a world, its direction is in the space of its start's cell.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Ray {
@@ -50,7 +52,7 @@ pub struct Hit {
     pub x: i32,
     pub y: i32,
     pub z: i32,
-    /// The prop's index in its cell's `props`, and its index among those instances.
+    /// The prop's group in its cell and its index in that group, as `kakan_cell_get_prop` takes them.
     pub props_index: u32,
     pub instance_index: u32,
     /// The index in the mesh's triangles, or in those of `kakan_model_get_triangles`.

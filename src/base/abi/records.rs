@@ -349,10 +349,10 @@ pub struct JobDesc {
     pub padding: u32,
     /// A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
     pub ticket: u64,
-    /// With any of these four, or an `instance_count`, a mesh is drawn from buffers: see docs/compute.md. This one takes the place of its
-    /// vertices, and has their layout.
+    /// Takes the place of the mesh's vertices, and has their layout. This field and all after it need
+    /// `KAKAN_FEATURE_COMPUTE`: see docs/compute.md.
     pub vertex_buffer: Buffer,
-    /// 32-bit indices, in place of its own.
+    /// 32-bit indices, in place of the mesh's own.
     pub index_buffer: Buffer,
     /// Instances: each is a transform's four columns of three floats, and then its values.
     pub instance_buffer: Buffer,

@@ -167,7 +167,9 @@ pub struct ShaderDesc {
 pub const VARIABLE_ATTRIBUTE: u32 = 0;
 pub const VARIABLE_UNIFORM: u32 = 1;
 pub const VARIABLE_SAMPLER: u32 = 2;
+/// A `buffer` block, for `kakan_state_set_buffer`.
 pub const VARIABLE_BUFFER: u32 = 3;
+/// For `kakan_state_set_image`.
 pub const VARIABLE_IMAGE: u32 = 4;
 
 pub const SAMPLER_TYPE_2D: u32 = 0;
@@ -195,7 +197,8 @@ pub struct ShaderVariable {
     pub struct_size: u32,
     /// A `KAKAN_VARIABLE_` value.
     pub kind: u32,
-    /// For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0; and otherwise a `KAKAN_UNIFORM_` one.
+    /// For a sampler, a `KAKAN_SAMPLER_TYPE_` value; for an image, a `KAKAN_FORMAT_` one; for a buffer, 0;
+    /// and otherwise a `KAKAN_UNIFORM_` one.
     pub value_type: u32,
     /// The length of an array, or 1.
     pub count: u32,

@@ -4,7 +4,7 @@ use super::Texture;
 
 /// The picture is mirrored from left to right, within its rectangle.
 pub const SPRITE_FLIP_X: u32 = 1;
-/// It is upside down.
+/// The picture is upside down.
 pub const SPRITE_FLIP_Y: u32 = 2;
 /// Its texels stay sharp squares, as pixel art needs. Otherwise they are filtered, with mips if there are any.
 pub const SPRITE_NEAREST: u32 = 4;
@@ -26,7 +26,7 @@ pub struct Sprite {
     pub size: [f32; 2],
     /// What it is placed by and turns about, as fractions of its size: 0, 0 is the top left, and 0.5, 0.5 the centre.
     pub origin: [f32; 2],
-    /// In radians.
+    /// Clockwise, in radians.
     pub rotation: f32,
     /// For `KAKAN_ORDER_BY_KEY`, where a greater key is drawn later.
     pub sort_key: f32,
@@ -39,7 +39,8 @@ pub struct Sprite {
 /// The view is moved by less than a pixel, so that whole coordinates fall between pixels and art does not shimmer.
 pub const CAMERA_SNAP: u32 = 1;
 
-/// With only its size set, one unit is one pixel, and 0, 0 is the top left corner.
+/// A camera for two dimensions, in which X goes right and Y down. With only its size set, one unit is one pixel,
+/// and 0, 0 is the top left corner.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Camera2d {

@@ -268,9 +268,9 @@ pub struct CellInfo {
     /// How many samples its terrain has along X and along Z, at this level of detail.
     pub sample_columns: u32,
     pub sample_rows: u32,
-    /// The `props_count` that it was answered with.
+    /// How many groups of props it has: one for each of the `props` that it was answered with.
     pub prop_groups: u32,
-    /// Is 0.
+    /// Always 0.
     pub padding: u32,
 }
 

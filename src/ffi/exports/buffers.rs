@@ -132,7 +132,8 @@ pub extern "C" fn kakan_state_set_buffer(
     })
 }
 
-/// Likewise gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`.
+/// Gives a compute shader's image all the layers of one mip of a texture that has `KAKAN_TEXTURE_STORAGE`, or with
+/// zero takes them away. A compute target counts as writing each such texture, as it does a buffer.
 ///
 /// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT; the texture is checked at submit.
 #[unsafe(no_mangle)]

@@ -90,8 +90,8 @@ pub unsafe extern "C" fn kakan_cell_read_heights(
     read_samples(world, cell, Channel::Heights, area, heights.cast(), count)
 }
 
-/// Changes such heights, for frames submitted from now on. The world keeps the edit. A border is drawn at the
-/// mean of its cells' heights, so write a sample there in each of them.
+/// Changes the heights that `kakan_cell_read_heights` gives, for frames submitted from now on. The world keeps the
+/// edit. A border is drawn at the mean of its cells' heights, so write a sample there in each of them.
 ///
 /// Thread: any. Errors: INVALID_VALUE if no terrain is resident there, or for a height that is not finite;
 /// OUT_OF_RANGE.

@@ -6,7 +6,7 @@ use super::resources::destroy;
 use crate::{
     abi::*,
     context,
-    error::Result,
+    error::{Result, known_bool},
     features::models::{
         Change, FigureData, FigureEdit, Figures, Models, PoseInput, animation::HeldBone,
     },
@@ -77,13 +77,13 @@ unsafe fn floats<const N: usize>(pointer: *const f32) -> Option<[f32; N]> {
     Some(args::floats(pointer)?.map(f32::from_bits))
 }
 
-/// Hides a node of one figure, with all below it, or with 0 shows it again. Like the next three calls, it holds for
-/// frames submitted from now on, and takes effect with the figure's prepare work.
+/// Shows or hides a node of one figure, with all below it. As with a figure's material, morph targets and bones, that
+/// holds for frames submitted from now on, and takes effect with the figure's prepare work.
 ///
 /// Thread: any. Errors: OUT_OF_RANGE, BUSY.
 #[unsafe(no_mangle)]
-pub extern "C" fn kakan_figure_set_hidden(figure: Figure, node: u32, is_hidden: u32) -> Status {
-    change(figure, |_| Ok(Change::Hidden(node, is_hidden != 0)))
+pub extern "C" fn kakan_figure_set_visible(figure: Figure, node: u32, is_visible: u32) -> Status {
+    change(figure, |_| Ok(Change::Hidden(node, !known_bool(is_visible, "is_visible")?)))
 }
 
 /// Replaces one of the model's materials for one figure, or with null gives it back. Start from what

@@ -63,7 +63,7 @@ pub(super) unsafe fn instance_data_in(
     Ok(InstanceData { shape, bytes })
 }
 
-/// Creates instances of a mesh or of a model that last. A job draws them, or those from its `first` on,
+/// Creates a lasting set of instances of a mesh or a model. A job draws them, or those from its `first` on,
 /// each with its own transform inside the job's, and with its own values in place of the job's.
 ///
 /// Thread: any. Ownership: the host destroys them, or their context does; the mesh or model must be there

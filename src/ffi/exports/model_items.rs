@@ -113,8 +113,8 @@ pub unsafe extern "C" fn kakan_model_get_node(
     })
 }
 
-/// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The last,
-/// which `kakan_model_count` leaves out, is that of the meshes that have none. Set `struct_size` first.
+/// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The index
+/// that `kakan_model_count` gives is of one more material, for the meshes that have none. Set `struct_size` first.
 ///
 /// Thread: any. Errors: EMPTY past the last.
 #[unsafe(no_mangle)]

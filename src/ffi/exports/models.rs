@@ -28,10 +28,9 @@ pub(super) fn with_model<T: Outcome>(
 
 /// Creates a model, from a glTF file or from arrays. A job draws it in its rest pose, and its figures in theirs.
 ///
-/// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its context does. Errors:
-/// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, IMAGE_BROKEN,
-/// UNSUPPORTED;
-/// LIMIT, OUT_OF_MEMORY, BUSY.
+/// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its
+/// context does. Errors: INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN,
+/// IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_model_create(
     context: Context,

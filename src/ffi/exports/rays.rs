@@ -180,7 +180,7 @@ pub unsafe extern "C" fn kakan_ray_from_pixel(
 /// observers and with all edits so far. Set `struct_size` first.
 ///
 /// Thread: any. Errors: EMPTY if it meets nothing; INVALID_VALUE; NOT_RETAINED if it comes near props
-/// whose mesh was too large to keep: see docs/rays.md.
+/// whose mesh kakan had no room to keep: see docs/rays.md.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_cast_ray(
     world: World,

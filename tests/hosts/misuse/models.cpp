@@ -196,7 +196,7 @@ const Move table[] = {
     MOVE(6, model_get_camera, subject(Model), number(0, 0), record<kakan_model_camera>()),
     MOVE(6, model_get_light, subject(Model), number(0, 0), record<kakan_model_light>()),
     {"model_get_triangles", 4, get_triangles},
-    MOVE(5, figure_set_hidden, subject(Figure), number(0, 1), number(0, 1)),
+    MOVE(5, figure_set_visible, subject(Figure), number(0, 1), number(0, 1)),
     {"figure_set_material", 12, set_material},
     MOVE(10, figure_set_morph, subject(Figure), number(0, 0), maybe(reals(1, -1, 2))),
     MOVE(5, figure_set_bone, subject(Figure), number(0, 1), maybe(reals(3, -1, 1)), maybe(reals(4, 0.1f, 1)),

@@ -75,10 +75,10 @@ CASE(draws, one_figure_hides_a_node_replaces_a_material_and_holds_a_morph_target
             if (!difference.empty()) fail(__FILE__, line, difference);
         };
         const uint32_t hat = *model.find(KAKAN_ITEM_NODE, "hat");
-        changed.set_hidden(hat);
+        changed.set_visible(hat, false);
         check(__LINE__, Picture(empty).fill(1, 3, 2, 2, red));
         const kakan_pbr material = painted_yellow(model);
-        changed.set_hidden(hat, false),
+        changed.set_visible(hat, true),
             changed.set_material(*model.find(KAKAN_ITEM_MATERIAL, "skin"), &material);
         check(__LINE__, with_puppet(empty, 1, 3, yellow));
         changed.set_material(0, nullptr), changed.set_morph(0, 0.5f);
@@ -90,7 +90,8 @@ CASE(draws, one_figure_hides_a_node_replaces_a_material_and_holds_a_morph_target
         changed.set_bone(0, held, nullptr, nullptr);
         check(__LINE__, with_puppet(empty, 7, 2));
         CHECK(changed.bone(hat)[12] == 6 && plain.bone(hat)[12] == 0);
-        CHECK_THROWS(changed.set_hidden(3), KAKAN_ERROR_OUT_OF_RANGE, "node is 3");
+        CHECK_THROWS(changed.set_visible(3, false), KAKAN_ERROR_OUT_OF_RANGE, "node is 3");
+        CHECK_EQ(kakan_figure_set_visible(changed, hat, 2), KAKAN_ERROR_UNKNOWN_ENUM);
         CHECK_THROWS(changed.set_morph(0, NAN), KAKAN_ERROR_INVALID_VALUE, "NaN");
     }
 }
