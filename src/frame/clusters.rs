@@ -173,6 +173,8 @@ impl Clusters {
             self.moved_count += u32::from(self.moved.set(index));
             self.may_mirror = self.may_mirror || mirrors(self.items(index..index + 1));
         }
+        // Each moved instance is tested by itself, so with this many the tree saves little. Without a tree the
+        // set is drawn whole.
         if self.moved_count > self.count() / 4 {
             self.nodes.clear();
         }
