@@ -1,4 +1,4 @@
-// The views and projections of kakan_camera.h, as values.
+// The views and projections of kakan_camera.h as values, and a transform for a job.
 
 #ifndef KAKAN_CAMERA_HPP
 #define KAKAN_CAMERA_HPP
@@ -6,6 +6,7 @@
 #include <kakan_camera.h>
 
 #include <array>
+#include <cmath>
 
 namespace kakan {
 
@@ -30,6 +31,13 @@ inline std::array<float, 16> orthographic(double left, double right, double bott
     std::array<float, 16> matrix;
     kakan_orthographic(matrix.data(), left, right, bottom, top, near_plane, far_plane, range);
     return matrix;
+}
+
+// Scales, then turns counter-clockwise about Y by `turn` radians, then moves to `place`.
+inline std::array<float, 16> placement(const std::array<float, 3>& place, float turn = 0, float scale = 1) {
+    const float cosine = scale * std::cos(turn);
+    const float sine = scale * std::sin(turn);
+    return {cosine, 0, -sine, 0, 0, scale, 0, 0, sine, 0, cosine, 0, place[0], place[1], place[2], 1};
 }
 
 } // namespace kakan

@@ -27,6 +27,16 @@ public:
     Context() = default;
     explicit Context(const kakan_context_desc& desc)
         : Owner(detail::get(kakan_context{}, kakan_context_create, &desc), kakan_context_destroy) {}
+    // With one surface off screen.
+    Context(uint32_t width, uint32_t height, uint32_t samples = 0) {
+        auto screen = desc<kakan_surface_desc>();
+        screen.width = width;
+        screen.height = height;
+        screen.samples = samples;
+        auto options = desc<kakan_context_desc>();
+        options.surface = &screen;
+        *this = Context(options);
+    }
     // From a snapshot or a capture.
     Context(const kakan_context_desc& desc, const char* path)
         : Owner(detail::get(kakan_context{}, kakan_context_load, &desc, path), kakan_context_destroy) {}
@@ -76,6 +86,11 @@ public:
     // False if there was no frame.
     bool render(uint32_t timeout_ms = 0) {
         return detail::unless(KAKAN_EMPTY, kakan_frame_render(handle_, timeout_ms));
+    }
+    // Submits a frame and renders it, for a program with one thread.
+    void show(kakan_recorder recorder) {
+        submit({recorder});
+        render();
     }
     bool repeat() { return detail::unless(KAKAN_EMPTY, kakan_frame_repeat(handle_)); }
     void flush() { check(kakan_context_flush(handle_)); }

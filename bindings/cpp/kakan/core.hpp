@@ -5,6 +5,7 @@
 
 #include <kakan.h>
 
+#include <array>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -35,6 +36,17 @@ Desc desc() {
     Desc result{};
     result.struct_size = sizeof(Desc);
     return result;
+}
+
+// Column by column.
+using Matrix = std::array<float, 16>;
+// Red, green, blue and alpha.
+using Color = std::array<float, 4>;
+
+// Fills an array in a descriptor, as in `set(light.sun, {0, 1, 0})`. A wrong count does not compile.
+template <size_t Count>
+void set(float (&field)[Count], const float (&values)[Count]) {
+    for (size_t at = 0; at < Count; at++) field[at] = values[at];
 }
 
 struct Version {

@@ -12,6 +12,18 @@ public:
     Mesh() = default;
     Mesh(kakan_context context, const kakan_mesh_desc& desc)
         : Resource(detail::get(kakan_mesh{}, kakan_mesh_create, context, &desc), kakan_mesh_destroy) {}
+    // Triangles that have only positions.
+    static Mesh triangles(kakan_context context, const std::vector<std::array<float, 3>>& corners) {
+        const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0};
+        auto shape = desc<kakan_mesh_desc>();
+        shape.vertices = corners.data();
+        shape.vertex_count = static_cast<uint32_t>(corners.size());
+        shape.vertex_stride = sizeof corners[0];
+        shape.attributes = &position;
+        shape.attribute_count = 1;
+        shape.attribute_stride = sizeof position;
+        return {context, shape};
+    }
 
     void replace(const kakan_mesh_desc& desc) { check(kakan_mesh_replace(handle_, &desc)); }
     void write_vertices(uint32_t first, uint32_t count, const void* vertices, size_t size) {

@@ -14,6 +14,12 @@ public:
     Model() = default;
     Model(kakan_context context, const kakan_model_desc& desc)
         : Resource(detail::get(kakan_model{}, kakan_model_create, context, &desc), kakan_model_destroy) {}
+    // From a glTF file.
+    Model(kakan_context context, const char* path) {
+        auto file = desc<kakan_model_desc>();
+        file.path = path;
+        *this = Model(context, file);
+    }
 
     kakan_model_info info() const {
         return detail::get(desc<kakan_model_info>(), kakan_model_get_info, handle_);

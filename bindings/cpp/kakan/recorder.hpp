@@ -15,6 +15,14 @@ inline kakan_rect measure(const kakan_text_desc& text) {
     return check(kakan_text_measure(&text, &area.width, &area.height)), area;
 }
 
+// A target on the first surface that clears its depth, and its colour to this.
+inline kakan_target_desc cleared(const Color& color) {
+    auto target = desc<kakan_target_desc>();
+    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
+    set(target.clear_color, {color[0], color[1], color[2], color[3]});
+    return target;
+}
+
 // A camera under which a unit is a pixel, and 0, 0 is the top left corner.
 inline kakan_camera2d camera2d(uint32_t width, uint32_t height) {
     auto camera = desc<kakan_camera2d>();
@@ -54,6 +62,9 @@ public:
     void set_matrix(const float* matrix) { check(kakan_state_set_matrix(handle_, matrix)); }
     void set_camera(const float* view, const float* projection) {
         check(kakan_state_set_camera(handle_, view, projection));
+    }
+    void set_camera(const Matrix& view, const Matrix& projection) {
+        set_camera(view.data(), projection.data());
     }
     void set_camera(const kakan_camera2d& camera) { check(kakan_state_set_camera2d(handle_, &camera)); }
     void set_shader(kakan_shader shader) { check(kakan_state_set_shader(handle_, shader)); }
@@ -99,6 +110,10 @@ public:
 
     void draw(kakan_visual visual, const float* transform = nullptr, const float* value = nullptr) {
         check(kakan_job_draw(handle_, visual, transform, value));
+    }
+    void draw(kakan_visual visual, const Matrix& transform) { draw(visual, transform.data()); }
+    void draw(kakan_visual visual, const Matrix& transform, const Color& value) {
+        draw(visual, transform.data(), value.data());
     }
     void new_job(const kakan_job_desc& desc, kakan_job* to_share = nullptr) {
         check(kakan_job_new(handle_, &desc, to_share));
