@@ -3358,7 +3358,7 @@ type
     // Gives the ray that is seen at a pixel, from the near plane to the far one. See kakan_ray_from_pixel.
     function FromRayPixel(const Desc: TKPixelDesc): TKRay; overload;
     // A context with one surface off screen.
-    class function Create(Width, Height: Cardinal): TKContext; overload; static;
+    class function Create(Width, Height: Cardinal; Samples: Cardinal = 0): TKContext; overload; static;
     // Submits a frame and renders it, for a program with one thread.
     procedure ShowFrame(Recorder: TKRecorder); overload;
     // Triangles that have only positions.
@@ -3367,6 +3367,8 @@ type
     function LoadTexture(const Path: string): TKTexture; overload;
     // The model in this glTF file.
     function LoadModel(const Path: string): TKModel; overload;
+    // The level in this Tiled map.
+    function LoadLevel(const Path: string): TKLevel; overload;
   end;
 
   TKFigureHelper = record helper for TKFigure
@@ -10099,7 +10101,7 @@ begin
   Result.Share := Share;
 end;
 
-class function TKContextHelper.Create(Width, Height: Cardinal): TKContext;
+class function TKContextHelper.Create(Width, Height: Cardinal; Samples: Cardinal = 0): TKContext;
 var
   Screen: TKSurfaceDesc;
   Desc: TKContextDesc;
@@ -10107,6 +10109,7 @@ begin
   Screen := Default(TKSurfaceDesc);
   Screen.Width := Width;
   Screen.Height := Height;
+  Screen.Samples := Samples;
   Desc := Default(TKContextDesc);
   Desc.Surface := Screen;
   Result := TKContext.Create(Desc);
@@ -10146,6 +10149,15 @@ begin
   Desc := Default(TKModelDesc);
   Desc.Path := Path;
   Result := CreateModel(Desc);
+end;
+
+function TKContextHelper.LoadLevel(const Path: string): TKLevel;
+var
+  Desc: TKLevelDesc;
+begin
+  Desc := Default(TKLevelDesc);
+  Desc.Path := Path;
+  Result := LoadLevel(Desc);
 end;
 
 function TKRecorderHelper.NewTarget(const Color: TKVec4): TKTarget;
