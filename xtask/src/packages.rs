@@ -56,6 +56,8 @@ pub const LONG_TESTS: &[&str] = &[
     "git",
     "lcl-utils",
     "lazarus-src",
+    // For Pascal's unit GL.
+    "fp-units-gfx",
     // For SwiftShader.
     "chromium-common",
     // For clang-cl.
