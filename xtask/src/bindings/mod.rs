@@ -46,7 +46,9 @@ fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
     each(&root().join("bindings/pascal/kakan.pas"), pascal::write(&api))?;
     each(&root().join("bindings/pascal/kakan_typed.pas"), typed::write(&api)?)?;
     each(&root().join("bindings/loader/src/exports.rs"), loader::write(&api))?;
-    let pages = fs::read_dir(root().join("docs"))?.flatten().map(|entry| entry.path());
+    let guides = fs::read_dir(root().join("docs/guides"))?;
+    let pages =
+        fs::read_dir(root().join("docs"))?.chain(guides).flatten().map(|entry| entry.path());
     for page in pages.chain([root().join("README.md")]) {
         if page.extension().is_some_and(|extension| extension == "md") {
             let text = fs::read_to_string(&page)?.replace("\r\n", "\n");
