@@ -11,6 +11,7 @@ mod engines;
 mod frozen;
 mod gallery;
 mod game;
+mod guides;
 mod hosting;
 mod images;
 mod levels;
@@ -40,6 +41,7 @@ fn quick_trials() -> Vec<Vec<Trial>> {
 fn long_trials() -> Vec<Vec<Trial>> {
     vec![
         sdk::trials(),
+        guides::trials(),
         windows::trials(false),
         programs::trials(false),
         pascal::long_trials(),

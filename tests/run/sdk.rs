@@ -26,7 +26,7 @@ fn run(command: &mut Command) -> String {
 }
 
 /// Unpacks a new archive into `kakan`, in a project that has the two first samples.
-fn project(triple: Option<&str>) -> TempDir {
+pub fn project(triple: Option<&str>) -> TempDir {
     static PACKING: Mutex<()> = Mutex::new(());
     let _packing = PACKING.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let host = run(Command::new("rustc").args(["--print", "host-tuple"]));
@@ -49,13 +49,13 @@ fn empty_project() -> TempDir {
 }
 
 /// The `index`th block of this language on a page of the manual.
-fn block(page: &str, language: &str, index: usize) -> String {
+pub fn block(page: &str, language: &str, index: usize) -> String {
     let text = fs::read_to_string(root().join("docs").join(page)).unwrap();
     let start = text.split(&format!("```{language}\n")).nth(index + 1).unwrap();
     start.split("```").next().unwrap().into()
 }
 
-fn shell(folder: &TempDir, script: &str) -> String {
+pub fn shell(folder: &TempDir, script: &str) -> String {
     run(program("sh".into()).args(["-ec", script]).current_dir(folder))
 }
 
