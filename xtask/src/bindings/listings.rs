@@ -14,7 +14,9 @@ fn excerpt(source: &str, first: &str, last: &str) -> Option<String> {
     let lines: Vec<&str> = source.lines().skip_while(|line| !line.contains(first)).collect();
     let lines = &lines[..=lines.iter().position(|line| line.contains(last))?];
     let margin = lines[0].len() - lines[0].trim_start().len();
-    Some(lines.iter().map(|line| format!("{}\n", line.get(margin..).unwrap_or(""))).collect())
+    // A line may start further left than the first, as `#ifdef` does.
+    let indent = |line: &str| margin.min(line.len() - line.trim_start().len());
+    Some(lines.iter().map(|line| format!("{}\n", &line[indent(line)..])).collect())
 }
 
 pub fn fill(root: &Path, page: &str) -> Result<String> {
@@ -40,4 +42,10 @@ pub fn fill(root: &Path, page: &str) -> Result<String> {
         filled += &format!("{MARK}{order} -->\n```{language}\n{code}```{rest}");
     }
     Ok(filled)
+}
+
+#[test]
+fn an_excerpt_loses_its_margin_and_nothing_else() {
+    let source = "{\n    first\n#if A\n\n      last\n}\n";
+    assert_eq!(excerpt(source, "first", "last").unwrap(), "first\n#if A\n\n  last\n");
 }
