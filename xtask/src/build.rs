@@ -26,8 +26,8 @@ fn install(built: &Path, to: &Path) -> Result<()> {
 }
 
 /// Builds a package by itself, so that it has only its own dependencies' features, and gives its library.
-fn package(target: &Target, name: &str, features: &[&str]) -> Result<PathBuf> {
-    run(cross::cargo_for(target, "build")?.args(["-p", name]).args(features))?;
+fn package(target: &Target, name: &str, flags: &[&str]) -> Result<PathBuf> {
+    run(cross::cargo_for(target, "build")?.args(["-p", name]).args(flags))?;
     let triple = if target.is_foreign() { target.triple.as_str() } else { "" };
     let folder = cargo_target()?.join(triple).join(target.profile());
     Ok(folder.join(target.library_name(&name.replace('-', "_"))))
@@ -35,7 +35,11 @@ fn package(target: &Target, name: &str, features: &[&str]) -> Result<PathBuf> {
 
 /// The library without the development loader.
 pub fn library_alone(target: &Target) -> Result<()> {
-    install(&package(target, "kakan", target.features())?, &target.library())
+    // There are no examples. Asking for them gives each dependency the features that it has in the tests, which then
+    // need not compile it again.
+    let as_in_tests: &[&str] = if target.is_quick { &["--lib", "--examples"] } else { &[] };
+    let built = package(target, "kakan", &[target.features(), as_in_tests].concat())?;
+    install(&built, &target.library())
 }
 
 /// The library and the development loader.

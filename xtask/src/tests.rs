@@ -17,6 +17,8 @@ const RUNNER: &[&str] = &["--test", "run"];
 fn cargo_test(target: &Target, which: &[&str]) -> Result<Command> {
     let mut cargo = cross::cargo_for(&target.quick(), "test")?;
     cargo.args(["-p", "kakan"]).args(which);
+    // Optimising the unit tests would take longer than all that it saves.
+    cargo.args(["--config", "profile.quick.package.kakan.opt-level=0"]);
     Ok(cargo)
 }
 
