@@ -98,6 +98,10 @@ std::optional<std::string> text(Function function, Args... args) {
     return found;
 }
 
+// Apart from the functions above, which a host's own `find` or `get` would otherwise compete with when it is
+// given a wrapper.
+namespace owners {
+
 // It may outlive its context: a handle is then only stale.
 template <class Handle>
 class Owner {
@@ -141,6 +145,11 @@ public:
 protected:
     using Owner<Handle>::Owner;
 };
+
+} // namespace owners
+
+using owners::Owner;
+using owners::Resource;
 
 } // namespace detail
 
