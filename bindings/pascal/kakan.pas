@@ -3702,10 +3702,9 @@ function kakan_error_message(): PAnsiChar; cdecl; external KakanLibrary;
 // the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, LIMIT, WRONG_THREAD.
 function kakan_context_create(desc: PKakanContextDesc; context: PKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
-// Goes on with another backend or device, with the same handles, windows and pictures; but a
-// target of several samples shows its picture only until it is next drawn into. If the new one
-// cannot start, or cannot hold every resource, the context stays with what it had. A device of the
-// host's counts as lost when it is left: this is how to lend a new one.
+// Goes on with another backend or device, with the same handles, windows and pictures. If the
+// new one cannot start, or cannot hold every resource, the context stays with what it had. A
+// device of the host's counts as lost when it is left: this is how to lend a new one.
 //
 // Thread: the render thread. Ownership: a GL context or Vulkan device stays the host's. Errors:
 // NOT_RETAINED, and those of `kakan_context_create`.

@@ -3200,10 +3200,9 @@ type
     // Starts a device or adopts the host's, and creates the first surface if one is described. See
     // kakan_context_create.
     class function Create(const Desc: TKContextDesc): TKContext; overload; static;
-    // Goes on with another backend or device, with the same handles, windows and pictures; but a target of several
-    // samples shows its picture only until it is next drawn into. If the new one cannot start, or cannot hold every
-    // resource, the context stays with what it had. A device of the host's counts as lost when it is left: this is how
-    // to lend a new one. See kakan_context_change_device.
+    // Goes on with another backend or device, with the same handles, windows and pictures. If the new one cannot start,
+    // or cannot hold every resource, the context stays with what it had. A device of the host's counts as lost when it
+    // is left: this is how to lend a new one. See kakan_context_change_device.
     procedure ChangeDevice(const Desc: TKDeviceDesc); overload;
     // Destroys a context with all that it holds, queued frames too. Calls that other threads are waiting in return
     // `kErrorStaleHandle`. The event callback gets the last events. Do this before the library is unloaded, and

@@ -110,10 +110,9 @@ pub unsafe extern "C" fn kakan_context_create(
     })
 }
 
-/// Goes on with another backend or device, with the same handles, windows and pictures; but a
-/// target of several samples shows its picture only until it is next drawn into. If the new one
-/// cannot start, or cannot hold every resource, the context stays with what it had. A device of the
-/// host's counts as lost when it is left: this is how to lend a new one.
+/// Goes on with another backend or device, with the same handles, windows and pictures. If the
+/// new one cannot start, or cannot hold every resource, the context stays with what it had. A
+/// device of the host's counts as lost when it is left: this is how to lend a new one.
 ///
 /// Thread: the render thread. Ownership: a GL context or Vulkan device stays the host's. Errors:
 /// NOT_RETAINED, and those of `kakan_context_create`.
