@@ -87,13 +87,14 @@ impl Cells {
         self.0.0.get(&(cell >> CHUNK_SHIFT).to_array()).map_or(0, |chunk| read(chunk, cell))
     }
 
-    /// Sets the cells of one row, from `first` on. Empty ones make no chunk.
+    /// Sets the cells of one row, from `first` on. Empty ones make no chunk, and a chunk goes with its last tile.
     pub fn set_row(&mut self, mut first: IVec2, mut tiles: &[u32]) -> Result<()> {
         while !tiles.is_empty() {
             let room = (CHUNK - (first.x & (CHUNK - 1))) as usize;
             let (these, rest) = tiles.split_at(room.min(tiles.len()));
             let place = (first >> CHUNK_SHIFT).to_array();
-            if these.iter().any(|&tile| tile != 0) && !self.0.0.contains_key(&place) {
+            let is_erasing = these.iter().all(|&tile| tile == 0);
+            if !is_erasing && !self.0.0.contains_key(&place) {
                 heap::check_room()?;
                 self.0.0.try_reserve(1)?;
                 self.0.0.insert(place, zeroed(CHUNK_BYTES as u64)?.into());
@@ -101,6 +102,9 @@ impl Cells {
             if let Some(chunk) = self.0.0.get_mut(&place) {
                 let slots = chunk.make_mut()[offset_of(first)..].as_chunks_mut().0;
                 slots.iter_mut().zip(these).for_each(|(slot, tile)| *slot = tile.to_le_bytes());
+                if is_erasing && chunk.iter().all(|&byte| byte == 0) {
+                    self.0.0.remove(&place);
+                }
             }
             first.x += these.len() as i32;
             tiles = rest;

@@ -156,7 +156,8 @@ impl Importer<'_> {
                 cells.set_row(first + IVec2::Y * row, tiles)?;
             }
             self.count(
-                size_of_val(&tiles[..]).max((cells.chunk_count() - before) * BYTES_PER_CHUNK),
+                size_of_val(&tiles[..])
+                    .max(cells.chunk_count().saturating_sub(before) * BYTES_PER_CHUNK),
             )?;
         }
         Ok(cells)
