@@ -234,10 +234,18 @@ fn tidy(value: &mut Value) {
     }
 }
 
+/// Fails unless there is memory for each count of items, at its size in bytes.
+fn check_room(needs: &[(usize, usize)]) -> Result<()> {
+    let sizes = needs.iter().map(|&(count, size)| count.saturating_mul(size));
+    Room::for_bytes(sizes.fold(0, usize::saturating_add)).map(drop)
+}
+
 pub fn parse(text: &[u8]) -> Result<Root> {
-    // The tree's allocations cannot fail. Each of its values takes up to 160 bytes, beside its text.
+    // The tree's allocations cannot fail. Each of its values takes up to 160 bytes beside its text, and an object
+    // takes room for eleven members at once.
     let values = text.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
-    drop(Room::for_bytes(values.saturating_mul(160).saturating_add(2 * text.len()))?);
+    let objects = text.iter().filter(|&&byte| byte == b'{').count();
+    check_room(&[(values, 160), (objects, 640), (text.len(), 2)])?;
     let text = text_file::decode(text);
     // Some writers pad with zeros, where spaces are asked for.
     let mut root: Value = serde_json::from_str(text.trim_end_matches('\0')).map_err(broken)?;
@@ -253,6 +261,10 @@ pub fn parse(text: &[u8]) -> Result<Root> {
         return Err(unsupported(format_args!("the extension {name}")));
     }
     tidy(&mut root);
+    // Nor can those of the lists, which grow by doubling. No item is larger than a node but a material, of which
+    // the importer also makes copies.
+    let materials = root["materials"].as_array().map_or(0, Vec::len);
+    check_room(&[(objects, 2 * size_of::<Node>()), (materials, 4 * size_of::<Material>())])?;
     let root: Root = serde_path_to_error::deserialize(root).map_err(broken)?;
     if root.asset.is_none() { Err(broken("it has no `asset`")) } else { Ok(root) }
 }
