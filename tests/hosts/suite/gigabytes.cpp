@@ -6,6 +6,8 @@
 
 #include "cells.hpp"
 #include "figures.hpp"
+#include "fonts.hpp"
+#include "levels.hpp"
 #include "limits.hpp"
 #include "loop.hpp"
 
@@ -138,6 +140,18 @@ CASE(null, a_file_that_is_too_large_is_refused_before_it_is_read) {
         world.set_loader(&loader), world.observe({});
         CHECK_EQ(world.progress(KAKAN_WAIT_FOREVER).failed, 1);
     };
+    const auto level = [&](uint32_t size) {
+        const Hollow file("large", size);
+        kakan::TiledLevel(scene.context, file.path);
+    };
+    const auto edits = [&](uint32_t size) {
+        const Hollow file("0_0.edits", size);
+        kakan::World world(scene.context, world_desc(1, rings({0})));
+        world.set_save_folder("."), world.observe({});
+        answer_hills(world.take_request().value());
+        CHECK_EQ(world.progress(1).failed, 1);
+    };
+    const auto font = kakan::desc<kakan_font_desc>();
     const auto image = file_desc(nullptr);
     const auto tiled = kakan::desc<kakan_tiled_desc>();
     const auto model = kakan::desc<kakan_model_desc>();
@@ -149,8 +163,54 @@ CASE(null, a_file_that_is_too_large_is_refused_before_it_is_read) {
                 {gibibyte, "over the limit of 1073741824", by_path(kakan::Model(), model)},
                 {gibibyte, "over the limit of 1 GiB", in_memory(kakan::Model(), model)},
                 {gibibyte, "over the limit of 1073741824", cell, KAKAN_EVENT_CELL_FAILED},
+                {gibibyte, "over the limit of 1073741824", level},
+                {gibibyte, "over the limit of 1073741824", edits, KAKAN_EVENT_CELL_FAILED},
+                {gibibyte, "over the limit of 1073741824", by_path(kakan::Font(), font)},
+                {gibibyte, "over the limit of 1073741824", in_memory(kakan::Font(), font)},
                 {2 << 20, "over the limit of 2097152", shader},
                 {64 << 10, "over the limit of 68719476736", snapshot}});
+}
+
+CASE(null, a_level_whose_files_add_up_to_too_much_is_refused) {
+    Scene scene(1, 1);
+    cap_memory();
+    // A picture is read again for each colour that is to be transparent in it.
+    write_png("padded.png", quarters(2));
+    std::filesystem::resize_file("padded.png", 16 << 20);
+    const auto pictures = [&](uint32_t count) {
+        const auto layer = [](uint32_t at) {
+            return text("<imagelayer><image source='padded.png' trans='", 100000 + at, "'/></imagelayer>");
+        };
+        kakan::TiledLevel(scene.context, write_map(1, 1, repeated(count, layer)));
+    };
+    check_refuses_one_more(scene, {{255, "with all that it names is over the limit of 4 GiB", pictures}});
+}
+
+CASE(null, fonts_and_their_text_end_at_their_limits) {
+    Scene scene(1, 1);
+    cap_memory();
+    const kakan::Font font(scene.context, dejavu);
+    const auto fonts = [&](uint32_t count) {
+        const std::vector<kakan_font> all(count - 1, font);
+        kakan::Font(scene.context, with<kakan_font_desc>([&](auto& d) {
+                        d.path = dejavu, d.fallbacks = all.data(), d.fallback_count = count - 1;
+                    }));
+    };
+    const auto weight = [&](uint32_t number) {
+        kakan::Font(scene.context,
+                    with<kakan_font_desc>([&](auto& d) { d.path = dejavu, d.weight = number; }));
+    };
+    const auto line = [&](uint32_t size) {
+        kakan::measure(font.paragraph(std::string(size, 'a').c_str(), 0, 0, 9));
+    };
+    const auto lines = [&](uint32_t size) {
+        const std::string all = repeated(size, [](uint32_t at) { return at % 80 ? 'a' : '\n'; });
+        start_flat(scene), scene.recorder.paragraph(font.paragraph(all.c_str(), 0, 0, 9));
+    };
+    check_exact(scene, {{256, "the fonts are over the limit of 256", fonts},
+                        {1000, "weight is 1001, over the limit of 1000", weight},
+                        {32 << 10, "over the limit of 32768 bytes with no line break", line},
+                        {1 << 20, "1048577 bytes, over the limit of 1048576", lines}});
 }
 
 CASE(null, what_is_far_over_a_small_limit_is_refused_before_it_is_copied) {

@@ -1,20 +1,14 @@
-// The limits that a test can reach. `gigabytes.cpp` has those that it can only pass.
+// The limits that a test can reach. `gigabytes.cpp` has those that it can only pass, and levels and
+// glTF files have files of their own.
 
 #include "limits.hpp"
 
 #include "cells.hpp"
+#include "compute.hpp"
 #include "figures.hpp"
 #include "loop.hpp"
 
 namespace {
-
-// What `line` gives for each number below `count`, joined.
-template <class Line>
-std::string repeated(uint32_t count, Line line) {
-    std::string all;
-    for (uint32_t at = 0; at < count; at++) all += line(at);
-    return all;
-}
 
 std::vector<std::string> numbered(const char* start, uint32_t count) {
     std::vector<std::string> names;
@@ -221,6 +215,84 @@ CASE(null, shaders_end_at_their_limits) {
                  {16, "17 samplers are over this device's limit of 16", samplers, failed},
                  {16, "17 varyings are over the limit of 16", varyings, failed},
                  {16, "17 attributes, the instance's included, are over", attributes, failed}});
+}
+
+CASE(null, compute_shaders_and_copies_end_at_their_limits) {
+    Scene scene(1, 1);
+    cap_memory();
+    const auto compile = [&](const std::string& source) {
+        const kakan::Shader shader = make_compute(scene, "layout(local_size_x = 1) in;\n" + source);
+        scene.context.flush();
+    };
+    const auto images = [&](uint32_t count) {
+        compile(
+            repeated(count, [](uint32_t at) { return text("layout(rgba8) uniform image2D u", at, ";\n"); }) +
+            "void main() {}");
+    };
+    const auto subscripts = [&](uint32_t count) {
+        const auto times = [&](const char* each) { return repeated(count, [&](uint32_t) { return each; }); };
+        compile(text("buffer B { uint b", times("[1]"), "; }; void main() { b", times("[0]"), " = 1u; }"));
+    };
+    images(8), check_no_fault(scene);
+    images(9);
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_SHADER), "`u8` is over the limit of 8");
+    const kakan::Texture source = scene.make_target(1, 1);
+    const auto copy = [&](uint32_t width) {
+        scene.target();
+        scene.recorder.copy(
+            with<kakan_copy_desc>([&](auto& d) { d.source = source, d.area = {0, 0, width, 1}; }));
+        scene.frame();
+    };
+    const uint32_t failed = KAKAN_EVENT_FAILED;
+    check_exact(scene,
+                {{16, "more subscripts in a row than the limit of 16", subscripts, failed},
+                 {16384, "16385x1 is over this device's limit of 16384", copy, KAKAN_EVENT_JOBS_DROPPED}});
+}
+
+CASE(vulkan, a_compute_group_that_is_too_large_for_the_device_is_refused_by_name) {
+    Scene scene(1, 1);
+    const auto refusal = [&](const std::string& source) {
+        const kakan::Shader shader = make_compute(scene, source);
+        return scene.context.flush(), scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_LIMIT);
+    };
+    CHECK_HAS(refusal("layout(local_size_x = 128, local_size_y = 128) in; void main() {}"),
+              "invocations of a group");
+    CHECK_HAS(refusal("layout(local_size_x = 1) in; shared uint words[1 << 20];\n"
+                      "void main() { words[gl_WorkGroupID.x] = 1u; }"),
+              "bytes of shared variables");
+    check_still_works(scene);
+}
+
+CASE(null, lights_and_labels_end_at_their_limits) {
+    Scene scene(1, 1);
+    cap_memory();
+    const auto lamps = [&](uint32_t count) {
+        const std::vector<kakan_lamp> all(count, {0, {}, {1, 1, 1}, 5, {}, 0, 0});
+        scene.target(), scene.recorder.set_material(kakan::desc<kakan_material>());
+        scene.recorder.set_light(with<kakan_light>(
+            [&](auto& d) { d.lamps = all.data(), d.lamp_count = count, d.lamp_stride = sizeof all[0]; }));
+    };
+    const kakan::Model arm(scene.context, Arm().desc());
+    const auto cameras = [&](uint32_t count) {
+        scene.target();
+        scene.recorder.set_light(with<kakan_light>([](auto& d) {
+            d.flags = KAKAN_LIGHT_SHADOWS, d.sun[1] = d.sun_color[0] = 1, d.shadow_size = 64;
+        }));
+        for (uint32_t at = 0; at < count; at++) {
+            scene.recorder.set_camera(look({0, 0, 9.0f + float(at)}, 0, 0).data(),
+                                      perspective(1, 1, 99).data());
+            scene.recorder.draw(arm);
+        }
+        scene.frame();
+        CHECK_EQ(scene.stats().dropped_jobs, 0);
+    };
+    check_exact(scene, {{KAKAN_MAX_LAMPS, "lamp_count is 4097, over the limit of 4096", lamps},
+                        {8, "with shadows than the limit of 8", cameras, KAKAN_EVENT_WARNING}});
+
+    const std::string label(16 << 20, 'a');
+    const uint64_t before = scene.stats().heap_bytes;
+    const kakan::Buffer labelled = make_buffer(scene, {0}, label.c_str());
+    CHECK(scene.stats().heap_bytes < before + (1 << 20));
 }
 
 CASE(null, tile_maps_end_at_their_limits) {

@@ -55,8 +55,7 @@ inline void check_refuses_one_more(Scene& scene, const std::vector<Limit>& limit
             CHECK_HAS(scene.take_fault(limit.event, KAKAN_ERROR_LIMIT), limit.words);
         } else {
             // The words stand for the place, to tell the rows apart.
-            check_throws(
-                limit.words, 0, [&] { limit.use(limit.most + 1); }, KAKAN_ERROR_LIMIT, limit.words);
+            check_throws(limit.words, 0, [&] { limit.use(limit.most + 1); }, KAKAN_ERROR_LIMIT, limit.words);
         }
         scene.recorder.reset(), check_still_works(scene);
     }
@@ -69,6 +68,14 @@ inline void check_exact(Scene& scene, const std::vector<Limit>& limits) {
         limit.use(limit.most), scene.recorder.reset(), scene.context.flush();
         check_no_fault(scene);
     }
+}
+
+// What `line` gives for each number below `count`, joined.
+template <class Line>
+std::string repeated(uint32_t count, Line line) {
+    std::string all;
+    for (uint32_t at = 0; at < count; at++) all += line(at);
+    return all;
 }
 
 // A record of the API's, with what `fill` sets.
