@@ -20,15 +20,17 @@ target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" 
 target_link_options(suite PRIVATE LINKER:-z,lazy)
 
 file(GLOB moves CONFIGURE_DEPENDS misuse/*.cpp)
-set_source_files_properties(misuse/flat.cpp PROPERTIES
-  COMPILE_DEFINITIONS "FONT_FILE=\"${CMAKE_CURRENT_SOURCE_DIR}/../fuzz/inputs/font/good-wedges.ttf\"")
+set(inputs "${CMAKE_CURRENT_SOURCE_DIR}/../fuzz/inputs")
 add_executable(misuse ${moves} suite/host_gl.cpp)
 target_link_libraries(misuse PRIVATE kakan::kakan Threads::Threads OpenGL::EGL)
 target_compile_definitions(misuse PRIVATE
-  GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" HOSTS="${CMAKE_BINARY_DIR}" KAKAN_HEADER="${KAKAN_DIST}/include/kakan.h")
+  GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" HOSTS="${CMAKE_BINARY_DIR}" KAKAN_HEADER="${KAKAN_DIST}/include/kakan.h"
+  INPUTS="${inputs}")
 add_dependencies(misuse plugin1 plugin2)
-add_executable(soak misuse/soak.c)
-target_link_libraries(soak PRIVATE kakan::kakan)
+file(GLOB parts CONFIGURE_DEPENDS soak/*.c)
+add_executable(soak ${parts})
+target_link_libraries(soak PRIVATE kakan::kakan m)
+target_compile_definitions(soak PRIVATE _DEFAULT_SOURCE INPUTS="${inputs}")
 add_executable(exits misuse/exits.c)
 target_link_libraries(exits PRIVATE kakan::kakan Threads::Threads)
 add_executable(unload misuse/unload.c)

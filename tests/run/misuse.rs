@@ -1,6 +1,6 @@
-//! The hosts in `tests/hosts/misuse`: random calls, long runs, exits, and unloading the library.
+//! The hosts in `tests/hosts/misuse` and `tests/hosts/soak`: random calls, long runs, exits, and unloading the library.
 
-use std::process::Command;
+use std::{fs, process::Command};
 
 use libtest_mimic::Trial;
 
@@ -25,6 +25,19 @@ fn under_valgrind(name: &str) -> Command {
     command
 }
 
+/// The development loader swaps between copies of one build.
+fn soak_with_swaps() -> Trial {
+    trial("soak::swaps::null".to_string(), || {
+        let folder = tempfile::tempdir().unwrap();
+        let lib = root().join("target/dist/lib");
+        let copy = folder.path().join("libkakan.so");
+        fs::copy(lib.join("libkakan.so"), &copy).unwrap();
+        let mut command = host("soak");
+        command.env("LD_LIBRARY_PATH", lib.join("dev")).env("KAKAN_LIBRARY", copy);
+        succeed(command.arg(NULL.number()).args(["480", "0", "8"]).current_dir(&folder));
+    })
+}
+
 pub fn trials() -> Vec<Trial> {
     let library = root().join("target/dist/lib/libkakan.so");
     let unload = |driver| run("unload", host("unload"), driver, &[library.to_str().unwrap()]);
@@ -32,10 +45,12 @@ pub fn trials() -> Vec<Trial> {
         run("misuse", host("misuse"), NULL, &["1", "10000"]),
         run("misuse::race", host("misuse"), NULL, &["2", "5000", "race"]),
         run("mistakes::valgrind", under_valgrind("mistakes"), NULL, &[]),
-        run("soak::valgrind", under_valgrind("soak"), NULL, &["200", "4"]),
+        run("soak::valgrind", under_valgrind("soak"), NULL, &["60", "0", "0"]),
+        run("soak::contexts::valgrind", under_valgrind("soak"), NULL, &["0", "4", "0", "basics"]),
         run("unload::valgrind", under_valgrind("unload"), NULL, &[library.to_str().unwrap()]),
         run("exits::tidy::valgrind", under_valgrind("exits"), NULL, &["tidy"]),
-        run("soak", host("soak"), NULL, &["2000", "40"]),
+        run("soak", host("soak"), NULL, &["1440", "8", "0"]),
+        soak_with_swaps(),
         unload(NULL),
         run("exits::tidy", host("exits"), NULL, &["tidy"]),
     ];
@@ -45,8 +60,12 @@ pub fn trials() -> Vec<Trial> {
         trials.push(run("misuse", host("misuse"), driver, &[&seed.to_string(), "300", gl]));
     }
     // Vulkan's loader loads and unloads every driver for each context, which must leave nothing behind.
-    for (driver, contexts) in [(VULKAN, "120"), (DRIVERS[1], "0")] {
-        trials.extend([run("soak", host("soak"), driver, &["400", contexts]), unload(driver)]);
+    trials.push(run("soak::contexts", host("soak"), VULKAN, &["480", "120", "0", "basics"]));
+    // All the parts together would take a software driver half a minute.
+    let parts = [["lights", "planet", "compute"], ["basics", "models", "passes"]];
+    for (driver, parts) in [VULKAN, DRIVERS[1]].into_iter().zip(parts) {
+        let words = [["480", "0", "0"], parts].concat();
+        trials.extend([run("soak", host("soak"), driver, &words), unload(driver)]);
         for way in ["idle", "drawing"] {
             trials.push(run(&format!("exits::{way}"), host("exits"), driver, &[way]));
         }

@@ -26,7 +26,7 @@ kakan_surface_desc surface_desc() {
     if (surface.window_system == KAKAN_WINDOW_GL_FRAMEBUFFER) surface.width = surface.height = 8;
     surface.vsync = choice(2);
     surface.samples = one_in(5) ? 4 : number(0, 1);
-    surface.flags = flags(KAKAN_SURFACE_STENCIL);
+    surface.flags = flags(KAKAN_SURFACE_STENCIL | (one_in(4) ? KAKAN_SURFACE_TRANSIENT : 0));
     surface.padding = padding();
     surface.debug_label = label();
     return surface;
@@ -51,8 +51,8 @@ void name_device(Desc& device, uint32_t wanted) {
 kakan_context_desc context_desc(uint32_t wanted) {
     kakan_context_desc made{};
     name_device(made, wanted);
-    made.flags = flags(KAKAN_CONTEXT_NO_INSTANCING | KAKAN_CONTEXT_WATCH_FILES) | KAKAN_CONTEXT_DEBUG |
-                 KAKAN_CONTEXT_QUIET | (one_in(4) ? 0 : KAKAN_CONTEXT_RETAIN);
+    made.flags = flags(KAKAN_CONTEXT_NO_INSTANCING | KAKAN_CONTEXT_WATCH_FILES | KAKAN_CONTEXT_NO_CULLING) |
+                 KAKAN_CONTEXT_DEBUG | KAKAN_CONTEXT_QUIET | (one_in(4) ? 0 : KAKAN_CONTEXT_RETAIN);
     made.clip_depth = choice(2);
     made.max_queued_frames = number(0, 4);
     made.max_queued_mebibytes = slips() ? 0xFFFFFFFF : one_in(10);

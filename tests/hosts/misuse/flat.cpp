@@ -4,6 +4,10 @@
 
 namespace {
 
+constexpr const char *latin_font = "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf",
+                     *arabic_font = "/usr/share/fonts/truetype/noto/NotoSansArabic-Regular.ttf",
+                     *emoji_font = "/usr/share/fonts/truetype/noto/NotoColorEmoji.ttf";
+
 const float* color() { return one_in(2) ? nullptr : reals(4, 0, 1); }
 
 kakan_sprite sprite() {
@@ -42,19 +46,57 @@ kakan_camera2d camera() {
             one_in(2) ? 0 : real(0, 7)};
 }
 
+// The first layer of both maps is one of tiles.
+std::string level_xml(const std::string& orientation, bool is_infinite) {
+    return "<map orientation='" + orientation + "' infinite='" + (is_infinite ? "1" : "0") +
+           R"(' width='2' height='2' tilewidth='4' tileheight='4' hexsidelength='2'>
+        <properties><property name='a' value='b'/></properties>
+        <tileset firstgid='1' tilewidth='4' tileheight='4'><image source='picture.png'/>
+        <tile id='0'><animation><frame tileid='1' duration='5'/><frame tileid='2' duration='9'/></animation>
+        <objectgroup><object><polygon points='0,0 4,0 0,3'/></object></objectgroup></tile></tileset>
+        <layer name='a' width='2' height='2'><data encoding='csv'>)" +
+           (is_infinite ? "<chunk x='-1' y='0' width='2' height='2'>1,2,0,3</chunk>" : "1,2,0,2147483651") +
+           R"(</data></layer><group offsetx='2.5' tintcolor='#80ff0000'>
+        <objectgroup name='a' parallaxx='2'><object name='a' gid='1'/><object><point/></object></objectgroup>
+        <imagelayer repeatx='1'><image source='picture.png'/></imagelayer></group></map>)";
+}
+
+std::string level_json(const std::string& orientation) {
+    return R"({"orientation": ")" + orientation +
+           R"(", "width": 2, "height": 1, "tilewidth": 4, "tileheight": 4,
+        "properties": [{"name": "a", "type": "class", "value": {"b": 1.5}}],
+        "tilesets": [{"firstgid": 1, "tilewidth": 4, "tileheight": 4, "image": "picture.png"}],
+        "layers": [{"type": "tilelayer", "name": "a", "width": 2, "height": 1, "data": [1, 4]},
+        {"type": "objectgroup", "objects": [{"name": "a", "gid": 2}, {"text": {"text": "hi"}}]}]})";
+}
+
+// A watched level is loaded again from whatever the next such move writes.
 void load_level() {
     const std::string orientation = one_of({"orthogonal", "isometric", "staggered", "hexagonal"});
-    write_file("level.tmx", damaged("<map orientation='" + orientation + "' infinite='" + one_of({"0", "1"}) +
-                                    R"(' width='2' height='2' tilewidth='4' tileheight='4'>
-        <properties><property name='a' value='b'/></properties>
-        <tileset firstgid='1' tilewidth='4' tileheight='4'><image source='picture.png'/></tileset>
-        <layer name='a' width='2' height='2'><data encoding='csv'>1,2,0,3</data></layer>
-        <objectgroup name='a' parallaxx='2'><object name='a' gid='1'/><object><point/></object></objectgroup>
-        <imagelayer repeatx='1'><image source='picture.png'/></imagelayer></map>)"));
-    const kakan_level_desc file = {0, flags(KAKAN_LEVEL_SMOOTH), path({"level.tmx"}), label()};
+    const std::string sample = one_in(4) ? real_file({".tmx"}) : "";
+    write_file("level.tmx", damaged(one_in(3) ? level_json(orientation) : level_xml(orientation, one_in(2))));
+    const kakan_level_desc file = {0, flags(KAKAN_LEVEL_SMOOTH | KAKAN_LEVEL_WATCH),
+                                   path({sample.empty() ? "level.tmx" : sample.c_str()}), label()};
     auto* made = out<kakan_level>();
-    if (CALL(level_load, context(), desc(file), made)) keep(Level, made->id);
+    if (!CALL(level_load, context(), desc(file), made)) return;
+    kakan_level_info info{};
+    info.struct_size = sizeof info;
+    Thing hints;
+    if (CALL(level_get_info, *made, &info)) hints.width = info.layer_count, hints.height = info.object_count;
+    keep(Level, made->id, hints);
 }
+
+// The host may draw sprites with a level's texture, until the level goes or is loaded again.
+void get_tile() {
+    auto* tile = record<kakan_level_tile>();
+    Thing hints;
+    hints.is_borrowed = true;
+    if (CALL(level_get_tile, subject(Level), number(1, 4), wide_real(1), tile) && contents(tile).texture.id)
+        keep(Texture, contents(tile).texture.id, hints);
+}
+
+// Only an infinite map has the far ones.
+int32_t cell_index() { return one_in(6) ? signed_number(-100000, 100000) : signed_number(0, 1); }
 
 kakan_level_job_desc level_job() {
     return {0,
@@ -80,10 +122,10 @@ void get_text(bool is_of_property) {
 }
 
 void load_font() {
-    static const std::string whole = read_file(FONT_FILE);
-    const std::string bytes = damaged(whole);
+    const std::string bytes = damaged(read_file(real_file({".ttf", ".otf"}).c_str()));
     kakan_font_desc file{};
     if (one_in(2)) write_file("font.ttf", bytes), file.path = path({"font.ttf"});
+    if (one_in(4)) file.path = path({one_in(8) ? emoji_font : one_in(2) ? latin_font : arabic_font});
     if (!file.path || slips()) file.data = maybe(copy(bytes.data(), file.data_size = bytes.size()));
     file.face = number(0, 0), file.weight = number(0, 900), file.padding = padding(),
     file.debug_label = label();
@@ -100,7 +142,8 @@ kakan_paragraph paragraph() {
     fill(made.position, 0, 9), fill(made.origin, 0, 1);
     made.size = real(4, 20), made.width = real(0, 30), made.line_height = real(0, 9),
     made.outline_width = real(0, 2);
-    made.text = word({"AV fi", "", "A\nא 😀\t"}), made.color = color(), made.outline_color = color();
+    made.text = word({"AV fi", "", "A\nא 😀\t", "سلام (12) e\u0301\r\n👩\u200D🚀 a-b\u2028"});
+    made.color = color(), made.outline_color = color();
     return made;
 }
 
@@ -117,6 +160,13 @@ const Move recording_table[] = {
 };
 const Moves recording_moves(Recording, recording_table);
 
+// For a call whose other arguments use `level`.
+#define ON_LEVEL(weight, name, ...)          \
+    {#name, weight, [] {                     \
+         const Thing level = subject(Level); \
+         CALL(name, level, __VA_ARGS__);     \
+     }}
+
 const Move table[] = {
     MOVE(2, camera2d_to_world, desc(camera()), real(0, 9), real(0, 9), out<float>(2)),
     MOVE(2, camera2d_to_screen, desc(camera()), real(0, 9), real(0, 9), out<float>(2)),
@@ -125,8 +175,8 @@ const Move table[] = {
     MOVE(3, level_get_info, subject(Level), record<kakan_level_info>()),
     MOVE(3, level_get_cell, subject(Level), number(0, 0), signed_number(-1, 2), signed_number(-1, 2),
          record<kakan_level_cell>()),
-    MOVE(6, level_set_cell, subject(Level), number(0, 0), signed_number(0, 1), signed_number(0, 1),
-         number(0, 4)),
+    MOVE(8, level_set_cell, subject(Level), number(0, 0), cell_index(), cell_index(),
+         number(0, 4) | (one_in(4) ? below(16) << 28 : 0)),
     MOVE(3, level_cell_to_pixel, subject(Level), signed_number(-9, 9), signed_number(-9, 9), out<float>(2)),
     MOVE(3, level_pixel_to_cell, subject(Level), real(-9, 9), real(-9, 9), out<int32_t>(), out<int32_t>()),
     {"level_create_tilemap", 3,
@@ -136,10 +186,10 @@ const Move table[] = {
              keep(Tilemap, made->id);
      }},
     MOVE(4, level_find, subject(Level), number(1, 2), word({"a"}), number(0, 0), out<uint32_t>()),
-    MOVE(3, level_get_layer, subject(Level), number(0, 2), record<kakan_level_layer>()),
-    MOVE(3, level_get_object, subject(Level), number(0, 1), record<kakan_level_object>()),
-    MOVE(3, level_get_points, subject(Level), number(0, 1), out<float>(8), one_of({0u, 4u, 4u, 4u})),
-    MOVE(3, level_get_tile, subject(Level), number(1, 4), wide_real(1), record<kakan_level_tile>()),
+    ON_LEVEL(3, level_get_layer, number(0, level.width - 1), record<kakan_level_layer>()),
+    ON_LEVEL(3, level_get_object, number(0, level.height), record<kakan_level_object>()),
+    ON_LEVEL(3, level_get_points, number(0, level.height), out<float>(8), one_of({0u, 4u, 4u, 4u})),
+    {"level_get_tile", 3, get_tile},
     {"level_get_text", 4, [] { get_text(false); }},
     {"level_get_property_text", 5, [] { get_text(true); }},
     MOVE(5, level_get_property, subject(Level), choice(2), number(0, 0), word({"a"}),

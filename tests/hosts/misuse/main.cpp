@@ -1,4 +1,5 @@
-// Random calls over the whole API, good and bad: `misuse BACKEND SEED CALLS [own|lent] [race] [counts]`.
+// Random calls over the whole API, good and bad: `misuse BACKEND SEED CALLS [own|lent] [race] [data]
+// [counts]`.
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 
 uint32_t backend;
 bool lends_gl, is_racing;
+const char* data_folder;
 
 namespace {
 
@@ -139,10 +141,11 @@ void play(const char* name) {
 
 int main(int argc, char** argv) {
     if (argc < 4)
-        return std::fputs("usage: misuse BACKEND SEED CALLS [own|lent] [race] [counts]\n", stderr), 1;
+        return std::fputs("usage: misuse BACKEND SEED CALLS [own|lent] [race] [data] [counts]\n", stderr), 1;
     const auto has = [&](const std::string& wanted) { return std::count(argv + 4, argv + argc, wanted) > 0; };
     const uint64_t seed = std::strtoull(argv[2], nullptr, 10), calls = std::strtoull(argv[3], nullptr, 10);
     backend = uint32_t(std::atoi(argv[1])), lends_gl = has("lent"), is_racing = has("race");
+    if (has("data")) REQUIRE((data_folder = std::getenv("KAKAN_TEST_DATA")) && data_folder[0] == '/');
     if (backend == KAKAN_BACKEND_NULL) setenv("KAKAN_BACKEND", "null", 1);
     // One level down, so that even a file that is put beside "." is within the working folder.
     char folder[] = "misuse-XXXXXX";

@@ -95,7 +95,8 @@ void add_transient() {
 kakan_instances_desc instances_with(uint32_t most, uint32_t values) {
     kakan_instances_desc set{};
     set.count = count(1, most), set.mesh = pick(Mesh), set.value_count = number(values, values);
-    if (slips()) set.model = pick(Model), set.mesh = one_in(4) ? set.mesh : kakan_mesh{};
+    if (any(Model).id ? one_in(4) : slips())
+        set.model = pick(Model), set.mesh = slips() ? set.mesh : kakan_mesh{};
     set.transform_stride = one_in(2) ? 0 : stride(64), set.value_stride = one_in(2) ? 0 : stride(64);
     set.transforms = matrices(set.count, set.transform_stride);
     set.values = maybe(reals(real_count(set.count) * 32, 0, 1));
@@ -106,7 +107,8 @@ kakan_instances_desc instances_with(uint32_t most, uint32_t values) {
 void create_instances() {
     const kakan_instances_desc set = instances_desc();
     Thing hints;
-    hints.parent = set.mesh.id, hints.width = set.count, hints.format = set.value_count;
+    hints.parent = set.model.id ? set.model.id : set.mesh.id, hints.width = set.count,
+    hints.format = set.value_count;
     auto* made = out<kakan_instances>();
     if (CALL(instances_create, context(), desc(set), made)) keep(Instances, made->id, hints);
 }

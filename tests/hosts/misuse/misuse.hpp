@@ -13,6 +13,8 @@
 // From the command line.
 extern uint32_t backend;
 extern bool lends_gl, is_racing;
+// It may be null.
+extern const char* data_folder;
 
 // Prints the last calls, and ends the process.
 [[noreturn]] void fail(const char* file, int line, const std::string& message);
@@ -251,6 +253,11 @@ auto array(uint32_t count, uint32_t stride, Make make) {
     return maybe(reinterpret_cast<const Item*>(items));
 }
 
+// Files: inputs.cpp
+
+// The path of a whole file with one of these extensions, or nothing if there is none. It must not be written.
+std::string real_file(std::initializer_list<const char*> extensions);
+
 // The model of what is alive: model.cpp
 
 enum Kind : uint32_t {
@@ -289,7 +296,8 @@ struct Thing {
     Kind kind = Context;
     // Something else destroys it.
     bool is_borrowed = false;
-    // Of a picture or a map; a mesh's vertices and indices; a model's bones and clips.
+    // Of a picture or a map; a mesh's vertices and indices; a model's bones and clips; a level's layers and
+    // objects.
     uint32_t width = 1, height = 1;
     // Also a mesh's stride, a uniform's type, a context's backend, and the values of an instance.
     uint32_t format = 0;

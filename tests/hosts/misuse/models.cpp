@@ -73,12 +73,15 @@ void add_arrays(kakan_model_desc& model) {
 }
 
 void create_model() {
-    const std::string file = damaged(gltf);
+    const std::string sample = one_in(2) ? real_file({".gltf", ".glb"}) : "";
+    const std::string file = damaged(sample.empty() ? gltf : read_file(sample.c_str()));
     // It has so many values that the usual odds would leave no bad one alone.
     turn->odds *= 5;
     kakan_model_desc model{};
     const uint32_t source = below(8);
     if (source < 3 || slips()) write_file("model.gltf", file), model.path = path({"model.gltf"});
+    // Only there does it find the files that it names.
+    if (source == 0 && !sample.empty()) model.path = path({sample.c_str()});
     if (source == 3 || slips()) model.data = maybe(copy(file.data(), model.data_size = file.size()));
     if (source > 3) add_arrays(model);
     const uint32_t bones = std::clamp(model.bone_count, 1u, 4u);
@@ -108,7 +111,11 @@ void create_model() {
     Thing hints;
     hints.width = bones, hints.height = std::max(model.clip_count, 1u);
     auto* made = out<kakan_model>();
-    if (CALL(model_create, context(), desc(model), made)) keep(Model, made->id, hints);
+    if (!CALL(model_create, context(), desc(model), made)) return;
+    kakan_model_info info{};
+    info.struct_size = sizeof info;
+    if (CALL(model_get_info, *made, &info)) hints.width = info.bone_count, hints.height = info.clip_count;
+    keep(Model, made->id, hints);
 }
 
 // What the latest tick gave, with new layers. A bad one is not what a tick would give.
@@ -116,9 +123,10 @@ kakan_animation ticked;
 kakan_animation animation(const Thing& model) {
     kakan_animation made = one_in(8) ? kakan_animation{} : ticked;
     for (kakan_animation_layer& layer : made.layers)
-        layer = one_in(2) ? kakan_animation_layer{}
-                          : kakan_animation_layer{number(0, model.height - 1), real(-1, 4), real(-2, 2),
-                                                  real(0, 1), flags(KAKAN_PLAY_ONCE)};
+        layer = one_in(2) || !model.height
+                    ? kakan_animation_layer{}
+                    : kakan_animation_layer{number(0, model.height - 1), real(-1, 4), real(-2, 2), real(0, 1),
+                                            flags(KAKAN_PLAY_ONCE)};
     if (slips())
         made.rag_seconds = real(0, 1), fill(made.owner_rotation, -1, 1), fill(made.owner_velocity, -9, 9);
     if (slips()) fill(made.rags[0].swing, -9, 9), fill(made.rags[0].velocity, -9, 9);
@@ -185,23 +193,31 @@ void set_material() {
     CALL(figure_set_material, subject(Figure), number(0, 0), optional_desc(material));
 }
 
+// For a call whose other arguments use `bone`, which is one that its model has.
+#define ON_BONE(weight, name, kind, ...)                   \
+    {#name, weight, [] {                                   \
+         const Thing thing = subject(kind);                \
+         const uint32_t bone = number(0, thing.width - 1); \
+         CALL(name, thing, __VA_ARGS__);                   \
+     }}
+
 const Move table[] = {
     MOVE(3, model_count, subject(Model), choice(9), out<uint32_t>()),
     MOVE(5, model_find, subject(Model), one_in(2) ? 0 : choice(9), word({"bone"}), number(0, 1),
          out<uint32_t>()),
     {"model_get_name", 4, [] { get_text(false); }},
     {"model_get_extras", 6, [] { get_text(true); }},
-    MOVE(3, model_get_node, subject(Model), number(0, 1), record<kakan_model_node>()),
+    ON_BONE(3, model_get_node, Model, bone, record<kakan_model_node>()),
     MOVE(5, model_get_material, subject(Model), number(0, 1), record<kakan_pbr>()),
     MOVE(6, model_get_camera, subject(Model), number(0, 0), record<kakan_model_camera>()),
     MOVE(6, model_get_light, subject(Model), number(0, 0), record<kakan_model_light>()),
     {"model_get_triangles", 4, get_triangles},
-    MOVE(5, figure_set_visible, subject(Figure), number(0, 1), number(0, 1)),
+    ON_BONE(5, figure_set_visible, Figure, bone, number(0, 1)),
     {"figure_set_material", 12, set_material},
     MOVE(10, figure_set_morph, subject(Figure), number(0, 0), maybe(reals(1, -1, 2))),
-    MOVE(5, figure_set_bone, subject(Figure), number(0, 1), maybe(reals(3, -1, 1)), maybe(reals(4, 0.1f, 1)),
-         maybe(reals(3, -1, 2))),
-    MOVE(4, figure_get_bone, subject(Figure), number(0, 1), out<float>(16)),
+    ON_BONE(5, figure_set_bone, Figure, bone, maybe(reals(3, -1, 1)), maybe(reals(4, 0.1f, 1)),
+            maybe(reals(3, -1, 2))),
+    ON_BONE(4, figure_get_bone, Figure, bone, out<float>(16)),
     {"model_create", 15, create_model},
     DESTROY(2, model_destroy, Model),
     {"model_get_info", 8, get_model_info},

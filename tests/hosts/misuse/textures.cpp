@@ -56,9 +56,10 @@ void create_texture() {
 kakan_image_file_desc file_desc(uint32_t known) {
     kakan_image_file_desc file{};
     file.flags = flags(known);
-    if (one_in(2)) file.path = path({"picture.png", "picture.dds"});
+    const std::string sample = real_file({".ktx2", ".ktx2", ".dds", ".hdr", ".webp", ".jpg", ".tga", ".bmp"});
+    if (one_in(2)) file.path = path({"picture.png", "picture.dds", sample.c_str()});
     if (!file.path || slips()) {
-        const std::string bytes = damaged(files[below(2)]);
+        const std::string bytes = damaged(one_in(3) ? files[below(2)] : read_file(sample.c_str()));
         file.data = maybe(copy(bytes.data(), file.data_size = bytes.size()));
     }
     file.debug_label = label();

@@ -1,7 +1,8 @@
 // Worlds and their cells.
 
-#include <algorithm>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 
 #include "misuse.hpp"
@@ -56,7 +57,7 @@ kakan_cell_desc content() {
     if (one_in(10))
         cell.voxels = inner(voxels_desc({signed_number(0, 0), signed_number(-1, 1), signed_number(0, 0),
                                          count(32, 32), count(1, 1), count(32, 32)}));
-    cell.props_count = count(0, one_in(3)), cell.props_stride = stride(sizeof(kakan_props));
+    cell.props_count = count(0, 2), cell.props_stride = stride(sizeof(kakan_props));
     cell.props = array(cell.props_count, cell.props_stride, [](uint32_t) {
         return kakan_props{one_in(4) ? pick(Shader) : Thing{},
                            lasting_texture(),
@@ -142,7 +143,14 @@ void take_request() {
     if (requests.size() > 8) requests.erase(requests.begin());
     requests.push_back(contents(taken));
     if (one_in(8)) play("cell_get_directions");
-    if (!one_in(5)) CALL(cell_answer, desc(requests.back()), desc(content()));
+    const kakan_cell_request request = requests.back();
+    if (one_in(5) || !CALL(cell_answer, desc(request), desc(content())) || !find(request.world.id)) return;
+    // Few edits would meet a resident cell by chance.
+    find(request.world.id)->cell = request.cell;
+    CALL(world_get_progress, request.world, nullptr, 1u, record<kakan_world_progress>());
+    for (uint32_t left = below(4); left > 0; left--)
+        play(one_of({"cell_write_props", "cell_remove_props", "cell_count_props", "cell_get_prop",
+                     "cell_write_heights", "cell_write_splat", "world_cast_ray"}));
 }
 
 // The host may edit a cell's map and voxels.
@@ -155,6 +163,19 @@ void get_cell_info() {
     hints.is_borrowed = true, hints.width = hints.height = 4;
     if (info.tiles.id) keep(Tilemap, info.tiles.id, hints);
     if (info.voxels.id) keep(Voxels, info.voxels.id, hints);
+}
+
+// The folder has what earlier worlds of other shapes have left there, and now and then a real game's file.
+void set_save_folder() {
+    const Thing world = subject(World);
+    const std::string folder = "saves" + std::to_string(below(4));
+    if (one_in(2)) {
+        const kakan_cell cell = cell_near(world);
+        const std::string name = std::to_string(cell.column) + "_" + std::to_string(cell.row) + ".edits";
+        mkdir(folder.c_str(), 0777);
+        write_file((folder + "/" + name).c_str(), damaged(read_file(real_file({".edits"}).c_str())));
+    }
+    CALL(world_set_save_folder, world, needed(path({folder.c_str()})));
 }
 
 void get_directions() {
@@ -230,7 +251,7 @@ const Move table[] = {
     ON_WORLD(30, cell_write_props, needed(copy(cell_near(world))), number(0, 0), number(0, 1),
              desc(instances_desc())),
     ON_WORLD(20, cell_remove_props, needed(copy(cell_near(world))), number(0, 0), number(0, 0), number(0, 1)),
-    ON_WORLD(4, world_set_save_folder, needed(string("saves"))),
+    {"world_set_save_folder", 10, set_save_folder},
     ON_WORLD(8, world_save, timeout()),
     {"cell_get_info", 15, get_cell_info},
     {"cell_read_data", 8,
