@@ -75,6 +75,8 @@ pub struct Gpu {
     pub max_allocation: u64,
     /// Whether one indirect call can draw many meshes, each with its own instances.
     pub has_multi_draw: bool,
+    /// Whether shaders go through [`super::lavapipe::hide_uniforms`].
+    pub hides_uniforms: bool,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
 }
@@ -181,6 +183,7 @@ impl Gpu {
         Ok(Arc::new(Self {
             has_multi_draw: features.multi_draw_indirect != 0
                 && features.draw_indirect_first_instance != 0,
+            hides_uniforms: features.shader_uniform_buffer_array_dynamic_indexing != 0,
             allocator: Mutex::new(allocator),
             queue,
             present_queue: candidate.present_family.map(|family| {

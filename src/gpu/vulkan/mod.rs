@@ -12,6 +12,7 @@ mod draw;
 mod flight;
 mod formats;
 mod instance;
+mod lavapipe;
 mod memory;
 mod meter;
 mod passes;

@@ -132,7 +132,13 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::Physic
     }
     // SAFETY: the device is of this instance.
     let offered = unsafe { instance.raw.get_physical_device_features(physical) };
+    // SAFETY: likewise.
+    let properties = unsafe { instance.raw.get_physical_device_properties(physical) };
     vk::PhysicalDeviceFeatures {
+        // Only the workaround for lavapipe uses this.
+        shader_uniform_buffer_array_dynamic_indexing: offered
+            .shader_uniform_buffer_array_dynamic_indexing
+            & u32::from(super::lavapipe::is_lavapipe(&properties)),
         large_points: offered.large_points,
         independent_blend: offered.independent_blend,
         depth_clamp: offered.depth_clamp,

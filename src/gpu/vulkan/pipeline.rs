@@ -258,7 +258,10 @@ impl Vulkan {
         };
         let module = |code: &[u32]| {
             check_capabilities(code)?;
-            let info = vk::ShaderModuleCreateInfo::default().code(code);
+            let hidden =
+                if gpu.hides_uniforms { super::lavapipe::hide_uniforms(code) } else { None };
+            let info =
+                vk::ShaderModuleCreateInfo::default().code(hidden.as_deref().unwrap_or(code));
             // SAFETY: the code is glslang's, and needs no feature that the device lacks.
             gpu.own(unsafe { gpu.create_shader_module(&info, None) })
         };
