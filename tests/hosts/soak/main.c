@@ -76,7 +76,12 @@ int main(int argc, char** argv) {
         periods_per_swap = (periods + swaps - 1) / swaps;
         stays_flat("a hot swap, and its frames", play_with_a_swap, swaps, BYTES_OF_AN_OLD_BUILD);
     }
-    if (contexts > 0) {
+    if (contexts < STRETCHES) {
+        for (long left = contexts; left > 0; left--) {
+            change_backends();
+            renew_context();
+        }
+    } else {
         stays_flat("two changes of the backend", change_backends, contexts / 10 + 1, 0);
         stays_flat("a new context", renew_context, contexts, 0);
     }

@@ -158,7 +158,7 @@ CASE(null, what_is_made_of_a_model_ends_at_its_limits) {
 CASE(null, the_poses_of_a_frame_end_at_their_limit) {
     Scene scene(1, 1, KAKAN_CONTEXT_NO_CULLING);
     cap_memory(1024);
-    // Each of its 1,024 bones moves a square. One more matrix is for vertices that follow no bone.
+    // Each of its 1,024 bones moves a square.
     Arm arm;
     arm.bones.resize(1024, {0, {}, {}, {}, {}, 0, nullptr});
     for (uint32_t bone = 2; bone < 1024; bone++) arm.add_quad(0, 0, 1, 1, bone);
@@ -174,5 +174,5 @@ CASE(null, the_poses_of_a_frame_end_at_their_limit) {
         }
         scene.frame();
     };
-    check_exact(scene, {{1023, "the limit of 1048576 skinning matrices", figures, KAKAN_EVENT_JOBS_DROPPED}});
+    check_exact(scene, {{1024, "the limit of 1048576 skinning matrices", figures, KAKAN_EVENT_JOBS_DROPPED}});
 }
