@@ -41,11 +41,13 @@ fn soak_with_swaps() -> Trial {
 pub fn trials() -> Vec<Trial> {
     let library = root().join("target/dist/lib/libkakan.so");
     let unload = |driver| run("unload", host("unload"), driver, &[library.to_str().unwrap()]);
+    // Under memcheck, the other parts would double the time.
+    let short_soak = ["0", "1", "0", "basics", "terrain", "models", "sprites", "levels", "compute"];
     let mut trials = vec![
         run("misuse", host("misuse"), NULL, &["1", "10000"]),
         run("misuse::race", host("misuse"), NULL, &["2", "5000", "race"]),
         run("mistakes::valgrind", under_valgrind("mistakes"), NULL, &[]),
-        run("soak::valgrind", under_valgrind("soak"), NULL, &["0", "1", "0"]),
+        run("soak::valgrind", under_valgrind("soak"), NULL, &short_soak),
         run("unload::valgrind", under_valgrind("unload"), NULL, &[library.to_str().unwrap()]),
         run("exits::tidy::valgrind", under_valgrind("exits"), NULL, &["tidy"]),
         run("soak", host("soak"), NULL, &["960", "8", "0"]),
