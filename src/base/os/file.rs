@@ -23,6 +23,19 @@ pub fn absolute(path: &str) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| error!(File, "cannot find {path:?}: {cause}"))
 }
 
+/// Finds the file of this name in a folder, or else one whose extension, or all its extensions, are in upper case.
+pub fn find_in(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
+    let mut dots = vec![name.len()];
+    dots.extend(name.rmatch_indices('.').map(|dot| dot.0));
+    for (stem, extensions) in dots.into_iter().map(|dot| name.split_at(dot)) {
+        let path = folder.join(format!("{stem}{}", extensions.to_uppercase()));
+        if path.try_exists().map_err(|cause| error!(File, "cannot look for {path:?}: {cause}"))? {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
 /// Refuses a file of more than `limit` bytes without reading it.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let failure = |cause: io::Error| error!(File, "cannot read {path:?}: {cause}");

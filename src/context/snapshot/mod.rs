@@ -100,7 +100,7 @@ pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     ensure!(
         !bytes.is_empty() && MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]),
         SnapshotBroken,
-        "it is not a snapshot or capture of kakan's"
+        "it is not a snapshot or capture of kakan's, or was copied as text"
     );
     let cut = || error!(SnapshotBroken, "it is cut short after {} bytes", bytes.len());
     let (header, body) = bytes.split_at_checked(HEADER_SIZE).ok_or_else(cut)?;

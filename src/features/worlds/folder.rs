@@ -1,7 +1,7 @@
 //! The built-in loader, for a folder of files that are named after their cells.
 
 use std::{
-    path::{Component, Path, PathBuf},
+    path::{Component, MAIN_SEPARATOR, Path, PathBuf},
     sync::Arc,
 };
 
@@ -12,7 +12,7 @@ use super::{
     cells::{Cell, Request},
 };
 use crate::{
-    error::{Error, Result, ensure, error},
+    error::{Error, Result, ensure},
     features::tiles::{Map, Style},
     os::file::{self, MAX_BYTES},
     resources::files::{ImageFile, Input, Pictures},
@@ -33,7 +33,7 @@ pub const MAX_LOADER_THREADS: u32 = 64;
 pub enum SavedLoader {
     /// A callback, or a folder whose path a snapshot must not reveal.
     Withheld,
-    /// The folder's path is as the host gave it.
+    /// The folder's path is as the host gave it, but with forward slashes.
     Folder { folder: Folder, threads: u32 },
 }
 
@@ -47,7 +47,9 @@ impl SavedLoader {
     /// `given` is the folder's path as the host gave it.
     pub fn of_folder(folder: &Folder, given: &Path, threads: u32) -> Self {
         if is_inside_working_folder(given) {
-            Self::Folder { folder: Folder { path: given.into(), ..folder.clone() }, threads }
+            // A game that was saved on Windows may be loaded where a backslash does not separate.
+            let path = given.to_string_lossy().replace(MAIN_SEPARATOR, "/").into();
+            Self::Folder { folder: Folder { path, ..folder.clone() }, threads }
         } else {
             Self::Withheld
         }
@@ -104,14 +106,8 @@ impl Folder {
         for (stem, thinning) in
             [(format!("{column}_{row}{span}_lod{lod}"), 0), (format!("{column}_{row}{span}"), lod)]
         {
-            for ending in
-                endings.iter().flat_map(|ending| [ending.to_string(), ending.to_uppercase()])
-            {
-                let path = self.path.join(format!("{stem}.{ending}"));
-                if path
-                    .try_exists()
-                    .map_err(|cause| error!(File, "cannot look for {path:?}: {cause}"))?
-                {
+            for ending in endings {
+                if let Some(path) = file::find_in(&self.path, &format!("{stem}.{ending}"))? {
                     return Ok(Some((path, thinning)));
                 }
             }

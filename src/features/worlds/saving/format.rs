@@ -53,7 +53,11 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Edits> {
     let (header, body) =
         bytes.split_at_checked(HEADER_SIZE).ok_or_else(|| error!(File, "it is cut short"))?;
     let Header { magic, version, checksum, body_size } = bytemuck::pod_read_unaligned(header);
-    ensure!(magic == MAGIC && version > 0, File, "it does not hold a cell's edits");
+    ensure!(
+        magic == MAGIC && version > 0,
+        File,
+        "it does not hold a cell's edits, or was copied as text"
+    );
     ensure!(
         version <= VERSION,
         Unsupported,

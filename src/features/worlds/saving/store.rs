@@ -41,6 +41,7 @@ fn file_name(Cell(column, row): Cell) -> String {
 }
 
 fn cell_of(name: &str) -> Option<Cell> {
+    let name = name.to_ascii_lowercase();
     let (column, row) = name.strip_suffix(".edits")?.split_once('_')?;
     Some(Cell(column.parse().ok()?, row.parse().ok()?)).filter(|&cell| file_name(cell) == name)
 }
@@ -60,14 +61,17 @@ impl Store {
         Ok(store)
     }
 
+    fn find(&self, name: &str) -> Result<Option<PathBuf>> {
+        file::find_in(&self.path, name).map_err(|error| without_folder(error, &self.path))
+    }
+
     /// An error is one that may pass, such as a drive that has gone away.
     pub fn read(&self, cell: Cell) -> Result<Found> {
         let name = file_name(cell);
-        let path = self.path.join(&name);
-        if !path.try_exists().map_err(|cause| error!(File, "cannot look for {name:?}: {cause}"))? {
+        let Some(path) = self.find(&name)? else {
             ensure!(self.path.is_dir(), File, "the save folder is not there");
             return Ok(Found::Nothing);
-        }
+        };
         let bytes =
             file::read(&path, MAX_BYTES).map_err(|error| without_folder(error, &self.path))?;
         match format::decode(&bytes) {
@@ -94,7 +98,7 @@ impl Store {
                 "{name:?} was unusable when its cell was loaded, and is left as it is"
             ),
         }
-        let path = self.path.join(&name);
+        let path = self.find(&name)?.unwrap_or_else(|| self.path.join(&name));
         if edits.is_empty() {
             fs::remove_file(path)
                 .map_err(|cause| error!(File, "cannot remove {name:?}: {cause}"))?;
