@@ -25,10 +25,10 @@ const KINDS: [(&str, u32); 8] = [
     ("list", abi::PROPERTY_LIST),
 ];
 
-/// The text between an element's tags, with the line ends that XML stands for.
+/// The text between an element's tags.
 pub fn content_of(node: &Node<'_>) -> Result<String> {
-    Room::for_bytes(node.text.len().saturating_mul(2))?;
-    Ok(node.text.replace("\r\n", "\n"))
+    Room::for_bytes(node.text.len())?;
+    Ok(node.text.to_string())
 }
 
 impl Importer<'_> {
@@ -75,12 +75,12 @@ impl Importer<'_> {
             .map_or(abi::PROPERTY_STRING, |kind| kind.1);
         let mut text =
             if node.string("value").is_empty() { content_of(node)? } else { node.owned("value")? };
-        if kind == abi::PROPERTY_FILE
-            && !text.is_empty()
-            && !text.contains("://")
-            && folder.0 != Path::new("")
-        {
-            text = folder.resolve(&text)?.to_string_lossy().replace('\\', "/");
+        if kind == abi::PROPERTY_FILE && !text.is_empty() && !text.contains("://") {
+            if folder.0 != Path::new("") {
+                text = folder.resolve(&text)?.to_string_lossy().into();
+            }
+            Room::for_bytes(text.len())?;
+            text = text.replace('\\', "/");
         }
         let prefix = format!("{name}.");
         self.add_properties(node, &prefix, folder, all)?;

@@ -13,6 +13,15 @@ fn in_file<'a>(file: &'a str, part: &[u8]) -> &'a str {
     file.get(start..).and_then(|rest| rest.get(..part.len())).unwrap_or_default()
 }
 
+/// In XML, each kind of line end stands for a line feed.
+fn with_line_feeds(text: &str) -> Result<Cow<'_, str>> {
+    if !text.contains('\r') {
+        return Ok(text.into());
+    }
+    Room::for_bytes(text.len().saturating_mul(3))?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n").into())
+}
+
 fn unescape(text: &str) -> Result<Cow<'_, str>> {
     if text.contains('&') {
         Room::for_bytes(text.len())?;
@@ -21,12 +30,25 @@ fn unescape(text: &str) -> Result<Cow<'_, str>> {
     Ok(quick_xml::escape::unescape(text).unwrap_or(text.into()))
 }
 
+/// What an attribute, or the text between tags, stands for.
+fn value_of(text: &str) -> Result<Cow<'_, str>> {
+    match with_line_feeds(text)? {
+        Cow::Borrowed(text) => unescape(text),
+        Cow::Owned(text) => Ok(unescape(&text)?.into_owned().into()),
+    }
+}
+
+fn line_at(file: &[u8], position: usize) -> usize {
+    let ends_line = |&at: &usize| matches!(file[at..], [b'\n', ..] | [b'\r', ..] if !file[at..].starts_with(b"\r\n"));
+    1 + (0..position.min(file.len())).filter(ends_line).count()
+}
+
 fn open<'a>(file: &'a str, element: &BytesStart<'_>) -> Result<Node<'a>> {
     let mut node = Node::new(in_file(file, element.name().0));
     // The check for doubled names would take quadratic time.
     for attribute in element.attributes().with_checks(false) {
         let attribute = attribute.map_err(broken)?;
-        node.set(in_file(file, attribute.key.0), unescape(in_file(file, &attribute.value))?)?;
+        node.set(in_file(file, attribute.key.0), value_of(in_file(file, &attribute.value))?)?;
     }
     Ok(node)
 }
@@ -47,8 +69,7 @@ pub fn parse(file: &str) -> Result<Node<'_>> {
     let mut open_nodes: Vec<Node<'_>> = Vec::new();
     loop {
         let event = reader.read_event().map_err(|cause| {
-            let line = file.bytes().take(reader.buffer_position()).filter(|&b| b == b'\n').count();
-            broken(format!("line {}: {cause}", line + 1))
+            broken(format!("line {}: {cause}", line_at(file.as_bytes(), reader.buffer_position())))
         })?;
         match event {
             Event::Start(_) if open_nodes.len() == MAX_DEPTH => {
@@ -67,10 +88,12 @@ pub fn parse(file: &str) -> Result<Node<'_>> {
                 if let Some(node) = open_nodes.last_mut()
                     && !part.trim_ascii().is_empty() =>
             {
-                node.add_text(unescape(in_file(file, &part))?)?
+                // Tile data may be huge, and its line ends mean nothing.
+                let read = if matches!(node.tag, "data" | "chunk") { unescape } else { value_of };
+                node.add_text(read(in_file(file, &part))?)?
             }
             Event::CData(part) if let Some(node) = open_nodes.last_mut() => {
-                node.add_text(in_file(file, &part).into())?
+                node.add_text(with_line_feeds(in_file(file, &part))?)?
             }
             Event::Eof => {
                 let root = open_nodes.first().map_or("map", |root| root.tag);
