@@ -36,7 +36,7 @@ cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebui
 cargo xtask lint                  check formatting, lints, the order of imports, and that generated files are current
 cargo xtask dist [--target T] [--small]   build the SDK and the samples into target/dist, and an archive
 cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, growth, lighting, models, pacing, prepare, records, scene, sprites, startup, stream, swap, tiles or timeline
-cargo xtask fuzz NAME [FLAGS]     fuzz for five minutes; NAME is snapshot, image, tiled, level, font, gltf, edits, shader, compiler or spirv
+cargo xtask fuzz NAME [FLAGS]     fuzz for five minutes; docs/testing.md lists the names
 cargo xtask generate              write the header, the Pascal units and the function table
 cargo xtask hosts [--target T]    dist, and the C, C++ and Pascal programs that the tests run
 
@@ -113,7 +113,7 @@ fn dispatch(args: &[String]) -> Result<()> {
         ("dist", []) => dist(&target),
         ("hosts", []) => tests::hosts(&target),
         ("fuzz", [name, flags @ ..]) => {
-            packages::install(packages::LIBRARY).and_then(|()| fuzz::fuzz(name, flags))
+            packages::install(&["g++", "clang"]).and_then(|()| fuzz::fuzz(name, flags))
         }
         ("generate", []) => bindings::generate(),
         ("bench", [_, ..]) => {
