@@ -17,6 +17,8 @@
     )),
     allow(dead_code)
 )]
+// The fuzzer of the importers is built with no backend.
+#![cfg_attr(not(any(feature = "vulkan", feature = "gl")), allow(unused_imports, unused_variables))]
 
 mod base;
 
