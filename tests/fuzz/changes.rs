@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rmpv::Value;
 
+use super::folder::{self, File};
 use crate::context::snapshot::HEADER_SIZE;
 
 const EDGES: [i64; 18] = [
@@ -71,6 +72,17 @@ impl Dice {
             0 => self.pick(&FLOATS)?.to_le_bytes(),
             _ => (self.number(u32::from_le_bytes(*word).into()) as u32).to_le_bytes(),
         };
+        Some(())
+    }
+
+    /// Changes a word, or a byte or a bit of packed data, and leaves the rest in its place.
+    fn in_place(&mut self, bytes: &mut [u8]) -> Option<()> {
+        let byte = bytes.get_mut(self.below(bytes.len()))?;
+        match self.below(4) {
+            0 => *byte ^= 1 << self.below(8),
+            1 => *byte = self.number((*byte).into()) as u8,
+            _ => self.word(bytes)?,
+        }
         Some(())
     }
 }
@@ -177,11 +189,21 @@ pub fn of_words(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
     dice.word(&mut bytes).map(|()| bytes)
 }
 
-/// A PNG keeps its chunks' checksums right, and another file has a field of its header changed.
+/// Nearly every field of a font has 16 bits, with the high ones first.
+pub fn of_font(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
+    let mut bytes = input.to_vec();
+    let fields = bytes.as_chunks_mut().0;
+    let field = fields.get_mut(dice.below(fields.len()))?;
+    *field = (dice.number(u16::from_be_bytes(*field).into()) as u16).to_be_bytes();
+    Some(bytes)
+}
+
+/// A PNG keeps its chunks' checksums right, and another file its length.
 pub fn of_image(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
     let mut bytes = input.to_vec();
     if !input.starts_with(b"\x89PNG") {
-        return dice.word(&mut bytes[..input.len().min(160)]).map(|()| bytes);
+        let header_or_all = dice.pick(&[input.len().min(160), input.len()])?;
+        return dice.in_place(&mut bytes[..header_or_all]).map(|()| bytes);
     }
     *bytes.get_mut(8 + dice.below(input.len().min(96)))? = dice.number(4) as u8;
     let mut rest = &mut bytes[8..];
@@ -196,17 +218,31 @@ pub fn of_image(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-pub fn of_gltf(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
-    let Some(rest) = input.strip_prefix(b"glTF") else { return of_json(input, dice) };
-    let length = u32::from_le_bytes(*rest.get(8..)?.first_chunk()?) as usize;
-    let (json, binary) = rest.get(16..)?.split_at_checked(length)?;
+fn of_glb(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
+    let length = u32::from_le_bytes(*input.get(12..)?.first_chunk()?) as usize;
+    let (json, binary) = input.get(20..)?.split_at_checked(length)?;
     let mut json = json.to_vec();
     let mut binary = binary.to_vec();
-    match dice.below(4) {
-        0 => dice.word(binary.get_mut(8..)?)?,
+    match dice.below(2) {
+        0 => dice.in_place(binary.get_mut(8..)?)?,
         _ => json = of_json(&json, dice)?,
     }
     let [total, length] =
         [20 + json.len() + binary.len(), json.len()].map(|size| (size as u32).to_le_bytes());
     Some([&input[..8], &total, &length, b"JSON", &json, &binary].concat())
+}
+
+/// Changes one of the files, as suits its kind.
+pub fn of_folder(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
+    let mut files = folder::split(input);
+    let at = if dice.below(2) == 0 { 0 } else { dice.below(files.len()) };
+    let File { path, content } = files[at];
+    let change = match content {
+        [b'g', b'l', b'T', b'F', ..] => of_glb,
+        [b'{' | b'<', ..] => of_text,
+        _ => of_image,
+    };
+    let content = &change(content, dice)?;
+    files[at] = File { path, content };
+    Some(folder::join(&files))
 }

@@ -3,10 +3,11 @@
 //! They run on the null backend, unless `KAKAN_BACKEND` names another.
 
 use std::{
-    ffi::{CStr, CString},
+    ffi::CStr,
     ptr::{null, null_mut},
 };
 
+use super::folder::{self, c_path};
 use crate::{abi::*, context::snapshot, ffi::API};
 
 /// Calls an export, and tells whether it succeeded.
@@ -71,7 +72,7 @@ pub fn snapshot(input: &[u8]) -> bool {
     let mut bytes = input.to_vec();
     snapshot::write_header(&mut bytes);
     std::fs::write(&file, bytes).unwrap();
-    let path = CString::new(file.into_os_string().into_encoded_bytes()).unwrap();
+    let path = c_path(&file);
     let mut context = Context::default();
     // SAFETY: as in `call`.
     let load = || unsafe { (API.context_load)(&settings(), path.as_ptr(), &mut context) };
@@ -137,20 +138,12 @@ pub fn tiled(input: &[u8]) -> bool {
         })
 }
 
-/// The input is a map, and after each line of "====" a further file. Those are named by their numbers.
+/// The input is a folder, to which a picture is added.
 pub fn level(input: &[u8]) -> bool {
     let folder = tempfile::tempdir().unwrap();
-    for (number, file) in String::from_utf8_lossy(input).split("\n====\n").take(8).enumerate() {
-        std::fs::write(folder.path().join(number.to_string()), file).unwrap();
-    }
-    crate::png_writer::save(
-        folder.path().join("a.png").to_str().unwrap(),
-        (9, 9),
-        &[200; 9 * 9 * 4],
-        true,
-    )
-    .unwrap();
-    let path = CString::new(folder.path().join("0").into_os_string().into_encoded_bytes()).unwrap();
+    let picture = folder.path().join("a.png");
+    crate::png_writer::save(picture.to_str().unwrap(), (9, 9), &[200; 9 * 9 * 4], true).unwrap();
+    let path = folder::write(input, folder.path());
     in_a_context(|context| {
         let mut level = Level::default();
         if !call!(level_load(context, &desc!(LevelDesc { path: path.as_ptr() }), &mut level)) {
@@ -169,8 +162,34 @@ pub fn level(input: &[u8]) -> bool {
                 &mut desc!(LevelProperty {})
             ));
             call!(level_set_cell(level, index, 0, 0, 1));
+            call!(level_get_points(level, index, [0.0; 8].as_mut_ptr(), 4));
         }
         call!(level_pixel_to_cell(level, 5.0, -9.0, &mut 0, &mut 0)) && draw(context, level.id)
+    })
+}
+
+/// The input is a world's folder, whose cells around the origin are loaded at two levels.
+pub fn cells(input: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    folder::write(input, folder.path());
+    let path = c_path(folder.path());
+    in_a_context(|context| {
+        let residency = desc!(Residency { ring_count: 2, radii: [0, 1, 0, 0, 0, 0, 0, 0] });
+        let description = desc!(WorldDesc { cell_size: 16.0, wrap_rows: 1, residency: &residency });
+        let mut world = World::default();
+        assert!(call!(world_create(context, &description, &mut world)));
+        let mut progress = desc!(WorldProgress {});
+        for (column, coding) in [(1, HEIGHTS_TERRAIN_RGB), (0, HEIGHTS_RED)] {
+            let loader =
+                desc!(LoaderDesc { threads: 1, height_coding: coding, folder: path.as_ptr() });
+            assert!(call!(world_set_loader(world, &loader)));
+            let mut place = Place { cell: Cell { column, row: 0 }, x: 8.0, y: 0.0, z: 8.0 };
+            assert!(call!(world_observe(world, 0, &mut place, null())));
+            assert!(call!(world_get_progress(world, null(), WAIT_FOREVER, &mut progress)));
+            call!(world_get_height(world, &place, &mut 0.0, null_mut()));
+            draw(context, world.id);
+        }
+        progress.failed == 0 && progress.resident_cells > 0
     })
 }
 
@@ -209,7 +228,7 @@ pub fn edits(input: &[u8]) -> bool {
     let mut bytes = input.to_vec();
     crate::features::worlds::saving::format::write_header(&mut bytes);
     std::fs::write(folder.path().join("0_0.edits"), bytes).unwrap();
-    let path = CString::new(folder.path().as_os_str().as_encoded_bytes()).unwrap();
+    let path = c_path(folder.path());
     in_a_context(|context| {
         let position =
             Attribute { name: c"a_position".as_ptr(), format: ATTRIBUTE_FLOAT3, ..zeroed() };
@@ -250,7 +269,8 @@ pub fn edits(input: &[u8]) -> bool {
 
 pub fn font(input: &[u8]) -> bool {
     in_a_context(|context| {
-        let file = desc!(FontDesc { data: input.as_ptr().cast(), data_size: input.len() });
+        let file =
+            desc!(FontDesc { data: input.as_ptr().cast(), data_size: input.len(), weight: 600 });
         let mut font = Font::default();
         let mut recorder = Recorder::default();
         call!(font_load(context, &file, &mut font)) && {
@@ -262,20 +282,19 @@ pub fn font(input: &[u8]) -> bool {
                 && call!(target_new(recorder, null(), null_mut()))
                 && call!(state_set_camera2d(recorder, &desc!(Camera2d { width: 16, height: 16 })))
                 && call!(job_paragraph(recorder, &paragraph))
+                && call!(job_paragraph(recorder, &Paragraph { size: 40.0, ..paragraph }))
                 && call!(frame_submit(context, &recorder, 1, 0))
                 && call!(frame_render(context, 0))
         }
     })
 }
 
+/// The input is a folder.
 pub fn gltf(input: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder::write(input, folder.path());
     let detail = desc!(DetailDesc {});
-    let file = desc!(ModelDesc {
-        detail: &detail,
-        flags: MODEL_CPU_SKINNING,
-        data: input.as_ptr().cast(),
-        data_size: input.len()
-    });
+    let file = desc!(ModelDesc { detail: &detail, flags: MODEL_CPU_SKINNING, path: path.as_ptr() });
     in_a_context(|context| {
         let mut model = Model::default();
         let mut figure = Figure::default();

@@ -7,9 +7,10 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 /// Without it, libFuzzer could not save an input that overflows the stack.
 fn give_signals_a_stack() {
-    let room = vec![0_u8; 1 << 20].leak();
-    let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
-    // SAFETY: the room is never freed, and all zero is the default action, whose flags libFuzzer keeps.
+    const SIZE: usize = 1 << 20;
+    static mut ROOM: [u8; SIZE] = [0; SIZE];
+    let stack = libc::stack_t { ss_sp: (&raw mut ROOM).cast(), ss_flags: 0, ss_size: SIZE };
+    // SAFETY: nothing else uses the room, and all zero is the default action, whose flags libFuzzer keeps.
     unsafe {
         libc::sigaltstack(&stack, std::ptr::null_mut());
         let action = libc::sigaction { sa_flags: libc::SA_ONSTACK, ..std::mem::zeroed() };
@@ -17,7 +18,26 @@ fn give_signals_a_stack() {
     }
 }
 
-fuzz_target!(init: give_signals_a_stack(), |input: &[u8]| {
+/// Any panic is a finding, even one that is caught, except in the crates that read fonts. kakan expects those,
+/// and reports a damaged font.
+fn let_font_crates_panic() {
+    const CRATES: [&str; 6] =
+        ["/cosmic-text-", "/harfrust-", "/read-fonts-", "/skrifa-", "/swash-", "/zeno-"];
+    let abort = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let file = panic.location().map_or("", |location| location.file());
+        if !CRATES.iter().any(|name| file.contains(name)) {
+            abort(panic);
+        }
+    }));
+}
+
+fn prepare() {
+    give_signals_a_stack();
+    let_font_crates_panic();
+}
+
+fuzz_target!(init: prepare(), |input: &[u8]| {
     (Target::chosen().run)(input);
 });
 

@@ -4,6 +4,7 @@
 
 mod changes;
 mod files;
+mod folder;
 mod shaders;
 
 use self::changes::Dice;
@@ -16,16 +17,19 @@ pub struct Target {
     change: fn(&[u8], &mut Dice) -> Option<Vec<u8>>,
 }
 
-const TARGETS: [Target; 10] = [
+const TARGETS: &[Target] = &[
     Target { name: "snapshot", run: files::snapshot, change: changes::of_snapshot },
     Target { name: "image", run: files::image, change: changes::of_image },
     Target { name: "tiled", run: files::tiled, change: changes::of_text },
-    Target { name: "level", run: files::level, change: changes::of_text },
-    Target { name: "font", run: files::font, change: changes::of_words },
-    Target { name: "gltf", run: files::gltf, change: changes::of_gltf },
+    Target { name: "level", run: files::level, change: changes::of_folder },
+    Target { name: "font", run: files::font, change: changes::of_font },
+    Target { name: "gltf", run: files::gltf, change: changes::of_folder },
+    Target { name: "cells", run: files::cells, change: changes::of_folder },
     Target { name: "edits", run: files::edits, change: changes::of_snapshot },
     Target { name: "shader", run: shaders::preprocess, change: changes::of_text },
+    #[cfg(feature = "vulkan")]
     Target { name: "compiler", run: shaders::compile, change: changes::of_text },
+    #[cfg(feature = "vulkan")]
     Target { name: "spirv", run: shaders::reflect, change: changes::of_words },
 ];
 
@@ -49,7 +53,7 @@ fn every_input_and_some_changes_of_it_are_survived() {
     use std::{fs, path::Path};
 
     let tests = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("tests");
-    for target in &TARGETS {
+    for target in TARGETS {
         let own = if target.name == "compiler" { "shader" } else { target.name };
         let files = fs::read_dir(tests.join("fuzz/inputs").join(own)).unwrap();
         let mut good = 0;

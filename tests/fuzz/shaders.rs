@@ -21,7 +21,8 @@ fn resolve(input: &[u8]) -> Option<Source> {
 pub fn preprocess(input: &[u8]) -> bool {
     let Some(source) = resolve(input) else { return false };
     _ = (source.needed_words(), source.components(), source.value_count());
-    _ = source.named_storage();
+    #[cfg(feature = "gl")]
+    drop(source.named_storage());
     _ = (source.needed_block(), source.block_forms(), source.initialisers());
     // A driver's log may be anything too.
     source.locate(shader::compile_error(Stage::Vertex, &String::from_utf8_lossy(input)));
@@ -51,6 +52,7 @@ pub fn preprocess(input: &[u8]) -> bool {
 }
 
 /// On through glslang, and back through the reflection.
+#[cfg(feature = "vulkan")]
 pub fn compile(input: &[u8]) -> bool {
     resolve(input).is_some_and(|source| {
         shader::compile_spirv(&source, PLAIN, None).map_err(|error| source.locate(error)).is_ok()
@@ -58,6 +60,7 @@ pub fn compile(input: &[u8]) -> bool {
 }
 
 /// As in a file of the cache: the length of the first stage in words, and both stages.
+#[cfg(feature = "vulkan")]
 pub fn reflect(input: &[u8]) -> bool {
     shader::cache::split(input)
         .is_some_and(|[mut vertex, mut fragment]| shader::link(&mut vertex, &mut fragment).is_ok())
