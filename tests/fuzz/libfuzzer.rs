@@ -18,11 +18,11 @@ fn give_signals_a_stack() {
     }
 }
 
-/// Any panic is a finding, even one that is caught, except in the crates that read fonts. kakan expects those,
-/// and reports a damaged font.
-fn let_font_crates_panic() {
-    const CRATES: [&str; 6] =
-        ["/cosmic-text-", "/harfrust-", "/read-fonts-", "/skrifa-", "/swash-", "/zeno-"];
+/// Any panic is a finding, even one that is caught, except in the crates of which kakan expects it. There
+/// the target still fails, unless kakan reports a damaged file.
+fn let_guarded_crates_panic() {
+    const CRATES: [&str; 8] =
+        ["/basisu-", "/image-webp-", "/cosmic-text-", "/harfrust-", "/read-fonts-", "/skrifa-", "/swash-", "/zeno-"];
     let abort = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         let file = panic.location().map_or("", |location| location.file());
@@ -34,7 +34,7 @@ fn let_font_crates_panic() {
 
 fn prepare() {
     give_signals_a_stack();
-    let_font_crates_panic();
+    let_guarded_crates_panic();
 }
 
 fuzz_target!(init: prepare(), |input: &[u8]| {

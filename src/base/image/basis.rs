@@ -3,7 +3,7 @@
 
 use basisu::{DecodeFlags, Error as BasisError, SourceFormat, TargetFormat, Transcoder};
 
-use super::{Image, Options, broken, check_layout, unsupported};
+use super::{Image, Options, broken, check_layout, guarded, unsupported};
 use crate::{
     error::{Error, Result},
     os::heap::Room,
@@ -11,6 +11,7 @@ use crate::{
 };
 
 pub const MAGIC: &[u8] = b"sB";
+const DAMAGED: &str = "its Basis Universal data is damaged";
 
 /// The formats of blocks that the data can become, the best first.
 ///
@@ -60,8 +61,31 @@ fn target(transcoder: &Transcoder<'_>, options: Options, is_srgb: bool) -> (Targ
     (target, format.with_srgb(is_srgb))
 }
 
+/// In a `.basis` file each picture is a slice that has a size of its own, in pixels and in blocks. The crate
+/// trusts both, and tells only those of the first layer.
+fn check_slices(file: &[u8], layout: Layout, block: (u32, u32)) -> Result<()> {
+    const SLICE_BYTES: usize = 23;
+    let cut = || failure(BasisError::Truncated);
+    let header: &[u8; 69] = file.first_chunk().ok_or_else(cut)?;
+    let count = u32::from_le_bytes([header[14], header[15], header[16], 0]);
+    let start = u32::from_le_bytes([header[65], header[66], header[67], header[68]]);
+    let slices = file.get(start as usize..).ok_or_else(cut)?.as_chunks::<SLICE_BYTES>().0;
+    for slice in slices.iter().take(count as usize) {
+        let mip = u32::from(slice[3]);
+        if mip < layout.mips {
+            let (width, height) = layout.mip_size(mip);
+            let sizes = [5, 7, 9, 11].map(|at| u16::from_le_bytes([slice[at], slice[at + 1]]));
+            let wanted = [width, height, width.div_ceil(block.0), height.div_ceil(block.1)];
+            if sizes.map(u32::from) != wanted {
+                return Err(broken(format!("mip {mip} has the wrong size")));
+            }
+        }
+    }
+    Ok(())
+}
+
 pub fn decode(file: &[u8], options: Options, is_srgb: bool) -> Result<Image> {
-    let transcoder = Transcoder::new(file).map_err(failure)?;
+    let transcoder = guarded(|| Transcoder::new(file))?.map_err(failure)?;
     let (target, format) = target(&transcoder, options, is_srgb);
     let faces = transcoder.face_count().max(1);
     let layout = Layout {
@@ -78,23 +102,28 @@ pub fn decode(file: &[u8], options: Options, is_srgb: bool) -> Result<Image> {
     check_layout(layout, is_cube)?;
     // It must fit a device that has to decode it, too.
     check_layout(Layout { format: Format::Rgba8, ..layout }, is_cube)?;
+    if file.starts_with(MAGIC) {
+        check_slices(file, layout, transcoder.source_format().block_dims())?;
+    }
     // The crate's allocations cannot fail, so there must be room for them too.
     drop(Room::for_bytes((layout.bytes() as usize).saturating_mul(2))?);
     let mut bytes = Vec::new();
     for mip in 0..layout.mips {
-        let level = transcoder.image_level_info(mip).map_err(failure)?;
-        if (level.width, level.height) != layout.mip_size(mip) {
-            return Err(broken(format!("mip {mip} has the wrong size")));
-        }
         for layer in 0..layout.layers {
-            let picture = transcoder.transcode_image(
-                mip,
-                layer / faces,
-                layer % faces,
-                target,
-                DecodeFlags::NONE,
-            );
-            let picture = picture.map_err(failure)?;
+            let picture = guarded(|| {
+                transcoder.transcode_image(
+                    mip,
+                    layer / faces,
+                    layer % faces,
+                    target,
+                    DecodeFlags::NONE,
+                )
+            })?;
+            // The target is supported, yet the crate blames it for any block that it cannot decode.
+            let picture = picture.map_err(|cause| match cause {
+                BasisError::UnsupportedFeature(_) => broken(DAMAGED),
+                _ => failure(cause),
+            })?;
             if picture.len() != layout.range(mip, layer).len() {
                 return Err(broken(format!("mip {mip} has the wrong size")));
             }
@@ -111,6 +140,6 @@ fn failure(cause: BasisError) -> Error {
         BasisError::UnsupportedFeature(what) => unsupported(what),
         BasisError::VideoRequiresState => unsupported("a video"),
         BasisError::Truncated => broken("its Basis Universal data is cut short"),
-        _ => broken("its Basis Universal data is damaged"),
+        _ => broken(DAMAGED),
     }
 }

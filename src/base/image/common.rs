@@ -7,7 +7,7 @@ use image::{
     DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgba, imageops,
 };
 
-use super::{Image, broken, check_layout, unsupported};
+use super::{Image, broken, check_layout, guarded, unsupported};
 use crate::{
     error::{Error, Result},
     os::heap::Room,
@@ -52,7 +52,7 @@ pub fn decode(file: &[u8], kind: ImageFormat) -> Result<Image> {
     // The crate's allocations cannot fail, so there must be room for them all.
     let most = decoder.total_bytes() + 3 * layout.bytes();
     drop(Room::for_bytes(most.try_into().unwrap_or(usize::MAX))?);
-    let picture = DynamicImage::from_decoder(decoder).map_err(failure)?;
+    let picture = guarded(|| DynamicImage::from_decoder(decoder))?.map_err(failure)?;
     let bytes = match format {
         Format::Rgba8 => picture.into_rgba8().into_raw(),
         _ => {

@@ -100,6 +100,12 @@ fn broken(cause: impl std::fmt::Display) -> Error {
     error!(ImageBroken, "not a whole image file: {cause}")
 }
 
+/// The crates that read WebP and Basis Universal panic on some sizes that contradict each other, deep in a file.
+fn guarded<T>(read: impl FnOnce() -> T) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read))
+        .map_err(|_| broken("its data is damaged"))
+}
+
 fn unsupported(what: impl std::fmt::Display) -> Error {
     error!(Unsupported, "the file holds {what}, which kakan does not read")
 }

@@ -125,6 +125,30 @@ fn basis_takes_the_best_of_the_formats_that_it_is_offered() {
 }
 
 #[test]
+fn each_slice_of_a_basis_file_must_have_the_size_of_its_mip() {
+    for file in [
+        &include_bytes!("../../../../tests/fuzz/inputs/image/slice-of-no-blocks.basis")[..],
+        include_bytes!("../../../../tests/fuzz/inputs/image/huge-second-layer.basis"),
+    ] {
+        assert_refused(file, Code::ImageBroken, "mip 0 has the wrong size");
+    }
+}
+
+#[test]
+fn a_file_that_upsets_its_decoder_is_called_damaged() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/inputs/image");
+    for name in [
+        "frame-of-another-size.webp",
+        "frame-of-no-width.webp",
+        "unpadded-keys.ktx2",
+        "wrong-kind-of-blocks.basis",
+    ] {
+        let file = std::fs::read(folder.join(name)).unwrap();
+        assert_refused(&file, Code::ImageBroken, "not a whole image file");
+    }
+}
+
+#[test]
 fn other_kinds_of_file_are_named() {
     assert_refused(b"\xff\xd8\xff\xe0\0\x10JFIF", Code::ImageBroken, "Jpeg");
     assert_refused(b"GIF89a", Code::Unsupported, "GIF");
