@@ -191,7 +191,8 @@ CASE(null, saved_edits_come_back_however_they_are_named_and_a_copy_as_text_is_re
     move_file(folder + "0_0.edits", folder + "0_0.EDITS");
     CHECK_EQ(mark_then_edit(6), 5);
     CHECK_EQ(mark_then_edit(0), 6);
-    CHECK_EQ(std::distance(fs::directory_iterator(fs::u8path(folder)), {}), 1);
+    // The one file of edits, and the lock.
+    CHECK_EQ(std::distance(fs::directory_iterator(fs::u8path(folder)), {}), 2);
 
     move_file(folder + "0_0.EDITS", "whole");
     for (const std::string& copy : {mark + read_file("whole"), replaced(read_file("whole"), "\r\n", "\n")}) {
