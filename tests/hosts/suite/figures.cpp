@@ -260,8 +260,7 @@ CASE(own, a_skipped_figure_keeps_its_pose_and_a_skipped_chunk_its_mesh) {
     kakan::Figure figure(model);
     kakan::Voxels voxels(scene.context, voxels_desc());
     // Each frame differs from the one before it. Logic's spread leaves no time for optional work.
-    std::atomic<int> frame = 0;
-    const Logic logic(scene, [&](auto&) {
+    const Logic logic(scene, [&, frame = 0](auto&) mutable {
         frame++, figure.set_pose(playing(1, float(frame % 5) / 4)),
             voxels.write({15, 0, 7, 1, 1, 1}, {uint8_t(1 + frame % 2)});
         look_down(scene, 0, 0), add_job(scene, voxels, KAKAN_JOB_SKIPPABLE);
@@ -271,7 +270,8 @@ CASE(own, a_skipped_figure_keeps_its_pose_and_a_skipped_chunk_its_mesh) {
     });
     int left = -1, skips[2] = {};
     Color color = magenta;
-    while (skips[0] < 3 || skips[1] < 3) {
+    // Each turn shows the next frame. Under load, logic is a frame ahead by then.
+    for (int frame = 1; skips[0] < 3 || skips[1] < 3; frame++) {
         turn(scene);
         bool is_skipped[2] = {};
         for (const kakan_skipped& each : scene.context.skipped())
