@@ -266,7 +266,9 @@ impl Display {
     fn count_mismatch(&mut self, is_mismatch: bool) {
         self.mismatches = self.mismatches << 1 | u16::from(is_mismatch);
         self.since_survey = self.since_survey.saturating_add(1);
-        if self.mismatches.count_ones() >= MISMATCHES {
+        // No frame contradicts a variable refresh that was taken to be slower than the display is.
+        let is_in_doubt = self.last_survey.as_ref().is_some_and(|last| last.is_in_doubt);
+        if is_in_doubt || self.mismatches.count_ones() >= MISMATCHES {
             self.request_survey();
         }
     }

@@ -60,6 +60,8 @@ pub struct SurveyResult {
     pub lead: f64,
     /// What the result was learned from, and can be trusted.
     pub feedback: Feedback,
+    /// Whether the display may have a fixed refresh all the same, which hiccups have hidden.
+    pub is_in_doubt: bool,
 }
 
 impl Survey {
@@ -181,7 +183,8 @@ impl Frames {
         let mut guesses = [free].into_iter().chain(finer.filter(|guess| range > guess / 2.0));
         if let Some((period, shown)) = guesses.find_map(|guess| self.fit_grid(guess)) {
             let lead = self.took.into_iter().fold(2.0 * period, f64::min).max(0.0);
-            return SurveyResult { pace: Pace::Fixed, period, shown, lead, feedback };
+            let pace = Pace::Fixed;
+            return SurveyResult { pace, period, shown, lead, feedback, is_in_doubt: false };
         }
         let [free_wait, held_wait] = self.usual_waits(free);
         // With variable refresh, the free frames wait for the display and those held long do not. A compositor
@@ -195,7 +198,18 @@ impl Frames {
             shown: self.synced[FRAMES - 1],
             lead: held_wait.clamp(0.0, LONGEST_PERIOD),
             feedback,
+            is_in_doubt: is_variable && self.mostly_keeps_to_a_grid(free),
         }
+    }
+
+    /// Whether most held frames came whole refreshes after the one before, if a free frame takes up to three.
+    fn mostly_keeps_to_a_grid(&self, free: f64) -> bool {
+        let held = self.overdue(free).count();
+        (1..=3).map(|refreshes| free / f64::from(refreshes)).any(|period| {
+            let refreshes = self.overdue(free).map(|frame| self.gap(frame) / period);
+            let whole = refreshes.filter(|count| (count - count.round()).abs() < 0.125).count();
+            whole >= 4 && 3 * whole >= 2 * held
+        })
     }
 
     fn gap(&self, frame: usize) -> f64 {

@@ -125,3 +125,26 @@ fn a_compositor_that_starts_its_period_at_each_frame_is_predicted() {
     );
     assert_eq!(sim.turn().turn.pace, Pace::Variable);
 }
+
+/// The gaps are those of Weston at 58 Hz, whose grid each hiccup moves. A frame that is not queued takes it two refreshes.
+#[test]
+fn a_survey_that_hiccups_have_spoilt_is_made_again() {
+    let free = [
+        34.3, 34.4, 34.4, 34.3, 34.3, 34.3, 34.4, 34.4, 34.4, 37.4, 34.5, 34.4, 34.4, 37.9, 34.3,
+        34.3,
+    ];
+    let spoilt = [70.0, 69.7, 52.5, 70.1, 69.2, 86.6, 71.6, 51.5, 70.9, 51.4, 52.7, 69.6];
+    let of_no_grid = [61.0, 48.2, 69.3, 56.4, 43.5, 64.6, 51.7, 72.8, 59.9, 47.0, 38.1, 55.2];
+    for (held, pace_then) in [(spoilt, Pace::Unknown), (of_no_grid, Pace::Variable)] {
+        let mut display = display::Display::new(&Driver::Timestamps.settings());
+        let mut now = 0.0;
+        let mut show = |gap: f64| {
+            now += gap * MS;
+            display.observe(&Turn::default(), now - 25.0 * MS, now);
+            display.pace()
+        };
+        let paces: Vec<Pace> = free.into_iter().chain(held).map(&mut show).collect();
+        assert_eq!(paces.last(), Some(&Pace::Variable));
+        assert_eq!(show(34.4), pace_then);
+    }
+}
