@@ -38,7 +38,7 @@ use crate::{
 struct Group {
     family: Handle,
     class: u32,
-    /// Its matrix is the one that instances cannot carry.
+    /// The jobs' state. Its matrix is the identity, unless the jobs have one that instances cannot carry.
     state: State,
 }
 
@@ -57,8 +57,9 @@ struct Entry {
     values: u32,
     /// What `gl_InstanceID` is.
     instance: u32,
+    /// Where its skinning matrices start in the joint texture, if they are there.
     first_joint: Option<u32>,
-    /// `None` if the assembly is the same at any size.
+    /// The level of detail. `None` if the assembly is drawn the same at any size on screen.
     level: Option<u8>,
     /// An index into [`Assemblies::copies`], if the part is drawn at many instances of a set. `transform` is then
     /// the job's own.
@@ -66,7 +67,7 @@ struct Entry {
 }
 
 impl Entry {
-    /// Parts that can share a draw get the same.
+    /// The sort key for the part with this number. Entries that can share a draw get the same key.
     #[inline(always)]
     fn key(&self, number: u32) -> u32 {
         let kind = (self.raster.cull as u32) << 2
@@ -80,7 +81,7 @@ impl Entry {
 #[derive(Default)]
 struct Queue {
     entries: Vec<Entry>,
-    /// A key above each entry's index.
+    /// For each entry, its sort key in the high 32 bits and its index in the low 32.
     order: Vec<u64>,
 }
 
@@ -103,13 +104,14 @@ impl Queue {
     }
 }
 
-/// Keeps its tables between frames, so that a steady one allocates nothing.
+/// The parts that wait to be drawn. The tables are kept between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Assemblies {
     /// The group whose jobs are being collected.
     open: Option<Group>,
     /// The parts of that group that are drawn when it ends.
     collected: Queue,
+    /// The blended parts, which wait for the opaque jobs that follow them.
     blended: Queue,
     /// The values of each job or copy, padded with zeros.
     values: Vec<[Vec4Bits; MAX_JOB_VALUES as usize]>,
@@ -173,19 +175,20 @@ struct Viewing<'a> {
 }
 
 impl Viewing<'_> {
-    /// The state's culling goes by the job as a whole, and so turns only with what mirrors within that.
+    /// The raster state for one part. The state's cull mode is meant for the job as a whole, so only a mirror
+    /// within the job flips it. That of a one-sided material also flips with the job's and the camera's mirrors.
     fn raster_of(&self, part: &PlacedPart<'_>, mirrors_in_job: bool, job_mirrors: bool) -> Raster {
         let mut raster = self.raster;
-        let mut turns = mirrors_in_job;
+        let mut is_flipped = mirrors_in_job;
         if self.has_own_shaders
             && part.material.is_one_sided
             && raster.cull == Cull::Off
             && let Some(camera_mirrors) = self.camera_mirrors
         {
             raster.cull = Cull::Back;
-            turns ^= job_mirrors ^ camera_mirrors;
+            is_flipped ^= job_mirrors ^ camera_mirrors;
         }
-        if turns {
+        if is_flipped {
             raster.cull = opposite(raster.cull);
         }
         if self.blends(part) {
@@ -296,10 +299,10 @@ impl Assemblies {
                 let is_thick =
                     |own: CenteredBox| own.half.min_element() > 1e-3 * own.half.max_element();
                 if raster.cull == Cull::Off && part.geometry.bounds.is_some_and(is_thick) {
-                    let turns = mirrors(&transform)
+                    let is_flipped = mirrors(&transform)
                         ^ part.is_skin_mirrored
                         ^ viewing.camera_mirrors.unwrap_or(false);
-                    let first = if turns { Cull::Back } else { Cull::Front };
+                    let first = if is_flipped { Cull::Back } else { Cull::Front };
                     for cull in [first, opposite(first)] {
                         self.blended
                             .push(key, Entry { raster: Raster { cull, ..raster }, ..entry })?;
@@ -421,7 +424,8 @@ impl Batcher<'_, '_> {
         if !self.joins_assemblies(jobs, class) {
             self.draw_collected();
             let settings = self.recording.settings(jobs.state);
-            // Of what writes no depth, a sky has the scene's projection and is behind it. A HUD has neither.
+            // Blended parts go on waiting past a job that writes no depth only if it has their projection, as a
+            // sky does. A HUD has another projection, and must be drawn over them.
             let is_in_scene = |entry: &Entry| {
                 settings.options.raster.depth_write == DepthWrite::On
                     || self.recording.same_matrix(
@@ -438,7 +442,7 @@ impl Batcher<'_, '_> {
         }
     }
 
-    /// Ends the target.
+    /// Draws all the parts that still wait, at the end of a target.
     pub fn finish_assemblies(&mut self) {
         self.draw_collected();
         self.draw_blended();
@@ -595,7 +599,7 @@ impl Batcher<'_, '_> {
         self.assemblies.values.clear();
     }
 
-    /// Leaves the queue empty.
+    /// Sorts the queue, draws each run of entries that can share a draw, and leaves the queue empty.
     fn draw_queue(&mut self, queue: &mut Queue) {
         if queue.entries.is_empty() {
             return;
@@ -648,7 +652,7 @@ impl Batcher<'_, '_> {
         }
     }
 
-    /// All the entries are of the same part as `first`.
+    /// Draws the entries as instances. All of them are of the same part as `first`.
     fn draw_entries<'e>(
         &mut self,
         first: &Entry,

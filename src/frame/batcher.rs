@@ -163,7 +163,7 @@ pub struct Batcher<'a, 'scene> {
     pub batch: Option<Batch>,
     pub binder: Binder,
     pub frustums: FrustumCache,
-    /// Only in the world's space, so that pieces with matrices of their own do not upset it.
+    /// A second cache, only for the world's space, so that pieces with matrices of their own do not evict it.
     pub piece_frustums: FrustumCache,
     /// A class, and its projection times its view.
     pub camera: Option<(u32, Mat4)>,
@@ -181,7 +181,7 @@ pub fn is_mesh(visual: Handle) -> bool {
 }
 
 impl<'a> Batcher<'a, '_> {
-    /// The jobs are counted already.
+    /// Adds a run of jobs to the plan. The caller has counted them already.
     #[inline(always)]
     pub fn add(&mut self, run: &Run, class: &Class) {
         if self.scene.instancing && is_mesh(run.visual) && self.recording.is_plain(run) {
@@ -507,7 +507,7 @@ impl<'a> Batcher<'a, '_> {
         Outcome::Dropped
     }
 
-    /// What a class lifts may have changed since the last segment.
+    /// Ends a batch that has lifted uniforms, since what a class lifts may differ in the next segment.
     pub fn start_segment(&mut self) {
         self.batch.take_if(|batch| match batch.outcome {
             Outcome::Drawn { lanes, .. } | Outcome::Numbered { lanes, .. } => lanes != NO_LANES,

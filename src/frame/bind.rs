@@ -25,10 +25,11 @@ use crate::{
     shader::{InstanceSource, Numbering, Role, Skinning, Variant},
 };
 
+/// All that decides one draw. [`Request::bind`] resolves it.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub recording: &'a Recording,
-    /// Its matrix does not count.
+    /// The state's own matrix is ignored: the draw uses `matrix`.
     pub state: State,
     pub settings: &'a Settings,
     pub lifting: Option<Lifting>,
@@ -108,13 +109,14 @@ impl Request<'_> {
 
     /// Compiles what [`Request::bind`] would, and leaves nothing in the plan.
     pub fn probe(&self, store: &mut Store, device: &mut dyn Device, plan: &mut Plan) {
-        let (uniforms, textures) = (plan.uniforms.len(), plan.textures.len());
+        let uniforms = plan.uniforms.len();
+        let textures = plan.textures.len();
         _ = self.bind(store, device, plan);
         plan.uniforms.truncate(uniforms);
         plan.textures.truncate(textures);
     }
 
-    /// `None` if nothing could show.
+    /// Finds the draw's pipeline, and adds its uniforms and textures to the plan. `None` if nothing could show.
     pub fn bind(
         &self,
         store: &mut Store,

@@ -75,7 +75,7 @@ impl Marks {
     }
 }
 
-/// Holds for any mesh, so that an edit of the mesh changes no node.
+/// The extent of some instances. It does not depend on the mesh, so an edit of the mesh changes no node.
 #[derive(Clone, Copy)]
 struct Node {
     origins: CenteredBox,
@@ -159,7 +159,7 @@ impl Clusters {
         &self.items[instances.start as usize * self.size..instances.end as usize * self.size]
     }
 
-    /// The bytes are whole instances that exist.
+    /// Overwrites the instances from number `first` on. The bytes must be whole instances that exist.
     pub fn write(&mut self, first: u32, bytes: &[u8]) {
         let items: &mut [u8] =
             bytemuck::cast_slice_mut(&mut self.items[first as usize * self.size..]);

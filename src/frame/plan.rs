@@ -31,7 +31,7 @@ pub struct Plan {
     pub textures: Vec<(TextureId, Sampling)>,
     /// The size of the frame's instance data, in vec4.
     pub instance_len: usize,
-    /// Those to show afterwards.
+    /// The surfaces to show once the passes have run.
     pub surfaces: Vec<SurfaceId>,
     /// The ranges of the draws that have several.
     pub commands: Vec<Command>,

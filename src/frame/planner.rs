@@ -216,7 +216,7 @@ impl Planner {
         self.premultiplier.add_passes(scene, output);
         output.plan.list_surfaces_once();
         output.counts = hosts_counts.unwrap_or(output.counts);
-        // With no memory for this, all is loaded and stored.
+        // If there is no memory to find the lifetimes, every attachment is loaded and stored.
         _ = self.settle_lifetimes(frame, scene);
     }
 
@@ -249,7 +249,8 @@ impl Planner {
     }
 }
 
-/// Without it the draws that are skinned or have lamps cannot run, and it is too late to leave out only those.
+/// Uploads the data texture. If that fails, all jobs are dropped: the draws that are skinned or have lamps
+/// cannot run, and it is too late to leave out only those.
 fn upload_data(scene: &mut Scene<'_>, output: &mut Output) {
     let Plan { textures, passes, .. } = &mut output.plan;
     match scene.store.data.upload(scene.device) {

@@ -54,7 +54,7 @@ pub struct Material<'a> {
     pub shader: &'static BuiltInShader,
     /// As in `Variant`, for that shader.
     pub options: u8,
-    /// Those for drawing into a shadow map.
+    /// The options for drawing into a shadow map.
     pub casting_options: u8,
     /// If this is set, the lit material does not replace the shader, which gets these options and reads
     /// `u_material`. The geometry of such a part means nothing to another shader.
@@ -137,16 +137,16 @@ pub struct PlacedPart<'a> {
 /// A visual whose parts each have a place of their own. The assemblies of one *family* have geometry and
 /// materials in common, so neighbouring jobs of them share draws.
 pub trait Assembly {
-    /// Counted from 0.
+    /// The part with this index, counted from 0. `None` past the last part.
     fn placed_part(&self, index: u32) -> Option<PlacedPart<'_>>;
 
     /// A box around all of its parts, if that is at hand.
     fn bounds(&self) -> Option<CenteredBox>;
 
-    /// For all of it. `None` if it is drawn the same at any size on screen.
+    /// The sizes on screen at which the whole assembly is drawn. `None` if it is drawn the same at any size.
     fn detail(&self) -> Option<AssemblyDetail>;
 
-    /// For a part that others stand in for at other sizes.
+    /// The sizes on screen at which one part is drawn, if other parts stand in for it at other sizes.
     fn detail_of_part(&self, index: u32) -> Option<AssemblyDetail>;
 }
 

@@ -207,7 +207,7 @@ impl Display {
         }
         let was_held = gap < self.period + self.jitter();
         let has_waited = !was_held && wait > self.surveyed_lead() + WAITED;
-        // The wait of a frame that the display held back shows only that the lead is no longer.
+        // The wait of a frame that the display held back is only an upper bound on the lead.
         if !has_waited && (!was_held || wait < self.handover.level()) {
             self.handover.add(wait);
         }

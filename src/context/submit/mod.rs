@@ -244,8 +244,8 @@ impl Submitter {
         let number = host.last_frame + 1;
         drop(host);
 
-        // The features stay locked until the frame has claimed its pieces, so that none is destroyed
-        // before.
+        // The features stay locked until the frame has claimed its pieces, so that no piece is
+        // destroyed first.
         let mut features = self.features.lock();
         features.before_submit()?;
         let mut frame = state.spares.frames.pop().unwrap_or_default();

@@ -19,7 +19,7 @@ use crate::{
 /// Instances of a set, at each of which one part is drawn.
 pub struct Copies {
     pub set: Handle,
-    /// Where their numbers are, in a list of the assemblies'.
+    /// Where the instances' numbers are in `Assemblies::copy_numbers`.
     pub numbers: Range<usize>,
 }
 
@@ -41,7 +41,8 @@ impl Gauged {
         self.is_shown(&self.whole, placement)
     }
 
-    /// `None` if another part stands in for it. `placement` is the assembly's, and `transform` the part's.
+    /// A part's level of detail, or `None` if it is not drawn at its size on screen. `placement` is the
+    /// assembly's, and `transform` the part's.
     #[inline(never)]
     pub fn level_of(
         &self,

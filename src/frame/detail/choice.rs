@@ -35,7 +35,8 @@ impl Choice {
     }
 }
 
-/// Its sphere and its box are in an instance's own space. The gauge and the frustum are for the set's.
+/// Chooses the level of detail of each wanted instance of a set. The sphere and the box are in an instance's own
+/// space; the gauge and the frustum are in the set's.
 pub struct Chooser<'a> {
     pub clusters: &'a Clusters,
     pub wanted: Range<u32>,

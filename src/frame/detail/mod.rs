@@ -29,7 +29,7 @@ const _: () = assert!(abi::MAX_DETAIL_LEVELS < TOO_LARGE as u32);
 /// The size of what the camera is inside of, and of what is not finite.
 const GREATEST_SIZE: f32 = 1e30;
 
-/// These include the shadow maps.
+/// The triangles drawn of meshes with levels of detail, and the instances measured. Shadow maps count too.
 #[derive(Clone, Copy, Default)]
 pub struct DetailCounts {
     pub triangles: u64,
@@ -90,7 +90,7 @@ impl<'a> Thresholds<'a> {
         }
     }
 
-    /// If two sizes give the same, so do all between them.
+    /// The level for a size, or `TOO_SMALL` or `TOO_LARGE`. If two sizes give one step, so do all between them.
     #[inline(always)]
     fn step(&self, size: f32) -> u8 {
         if size < self.shown[0] {
@@ -147,7 +147,7 @@ impl Gauge {
         (2.0 * radius * self.pixels / nearest).min(GREATEST_SIZE)
     }
 
-    /// In pixels across.
+    /// The sphere's diameter on screen, in pixels.
     #[inline(always)]
     pub fn size(&self, sphere: Sphere) -> f32 {
         let center = self.placement.transform_point3a(sphere.center);

@@ -38,7 +38,7 @@ pub fn axis(lamp: &Lamp) -> Vec3 {
     Vec3::from(lamp.direction).as_dvec3().normalize_or(glam::DVec3::NEG_Y).as_vec3()
 }
 
-/// The lamps for which this is least come first, where not all can be had.
+/// A lamp's distance from the eye. Where there is no room for all lamps, the nearest are taken.
 pub fn remoteness(lamp: &Lamp, eye: Vec3) -> f32 {
     Vec3::from(lamp.position).distance(eye)
 }

@@ -444,7 +444,7 @@ impl StateCache {
         }
     }
 
-    /// For the front and the back.
+    /// Sets the stencil bits that are not written, for the front faces and the back faces.
     unsafe fn kept_stencil_bits(&mut self, gl: &Functions, kept: [u8; 2]) {
         if changes(&mut self.kept_stencil_bits, kept) {
             self.save(gl, Part::StencilWrite);

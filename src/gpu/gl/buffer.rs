@@ -78,8 +78,10 @@ impl Gl {
     }
 
     pub(super) fn delete_buffers(&mut self, buffers: impl IntoIterator<Item = glow::Buffer>) {
-        // SAFETY: the context is current. GL keeps what draws still use.
-        buffers.into_iter().for_each(|raw| unsafe { self.gl.delete_buffer(raw) });
+        for raw in buffers {
+            // SAFETY: the context is current. GL keeps what draws still use.
+            unsafe { self.gl.delete_buffer(raw) };
+        }
         self.bound.forget_objects();
     }
 

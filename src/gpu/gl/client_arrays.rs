@@ -34,7 +34,9 @@ impl ClientArrays {
         // SAFETY: the context is current, and has the fixed functions.
         unsafe {
             (self.push)(CLIENT_VERTEX_ARRAY_BIT);
-            OTHER_ARRAYS.into_iter().for_each(|array| (self.disable)(array));
+            for array in OTHER_ARRAYS {
+                (self.disable)(array);
+            }
             for unit in 0..gl.number(MAX_TEXTURE_COORDS) {
                 (self.select_unit)(glow::TEXTURE0 + unit);
                 (self.disable)(TEXTURE_COORD_ARRAY);

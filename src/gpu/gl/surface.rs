@@ -48,7 +48,9 @@ impl Gl {
 
     fn remove_back(&mut self, back: BackBuffer) {
         if let BackBuffer::Own(ids) = back {
-            ids.into_iter().for_each(|id| self.remove_texture(id));
+            for id in ids {
+                self.remove_texture(id);
+            }
         }
     }
 
