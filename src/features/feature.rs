@@ -157,8 +157,8 @@ pub trait Feature: Default + Send + 'static {
         Ok(())
     }
 
-    /// Unregisters the callbacks at these addresses, and waits until none of them is running.
-    fn drop_callbacks(access: &dyn Access<Self>, is_doomed: &dyn Fn(usize) -> bool) {}
+    /// Unregisters the callbacks whose addresses `should_drop` picks, and waits until none of them is running.
+    fn drop_callbacks(access: &dyn Access<Self>, should_drop: &dyn Fn(usize) -> bool) {}
 
     /// Serializes state that only the next build in this process may get, such as the host's pointers.
     fn hand_over(scope: &mut Scope<'_, Self>) -> Result<Vec<u8>> {

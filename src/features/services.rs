@@ -103,7 +103,9 @@ pub enum Step<R> {
     Wait(Option<f64>),
 }
 
+/// What [`Access::run`] runs under the lock. It returns how long to wait before it runs again, if it is to.
 pub type Work<'a, F> = &'a mut dyn FnMut(&mut Scope<'_, F>) -> Result<Option<Duration>>;
+/// The body of a thread that [`Access::spawn`] starts.
 pub type Background<F> = Box<dyn FnOnce(&dyn Access<F>) + Send>;
 
 /// Reaches one feature of a context from code that does not hold the features' lock.

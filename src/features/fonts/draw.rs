@@ -63,7 +63,7 @@ impl Screen {
         Self { scale: (raster_size.clamp(2.0, MAX_RASTER_SIZE) / size) as f32, aligned: None, seen }
     }
 
-    /// Where a glyph's bitmap is placed by, in texels from the text's corner, and the quarters that it is moved by.
+    /// A glyph's origin, in texels from the text's corner, and its subpixel offset along X, in quarters of a pixel.
     fn snap(&self, position: Vec2, has_quarters: bool) -> (Vec2, u8) {
         let Some(start) = self.aligned else { return (position * self.scale, 0) };
         // A little is added, so that rounding errors cannot tip a whole half either way.

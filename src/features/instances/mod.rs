@@ -1,4 +1,4 @@
-//! Instances of a mesh or of a model that last, so that scenery costs a frame only what is in view.
+//! Persistent sets of instances of a mesh or a model, so that scenery costs a frame only what is in view.
 
 mod rays;
 
@@ -158,7 +158,7 @@ impl Feature for InstanceSets {
         handle: Handle,
         write: &InstanceWrite,
     ) -> Result<()> {
-        // Only the host writes a set, and so this one is no piece.
+        // Only the host writes to a set, so this one is not a piece and needs no copy for rays.
         scope.host.kept.remove(handle);
         let checked = scope.host.shapes.get(handle)?.check_write(write.first, &write.bytes);
         checked.map_err(|error| scope.services.about(handle, error))

@@ -25,7 +25,7 @@ use crate::{
 /// The side of the smallest squares that objects are found by, in pixels.
 const BUCKET_SIDE: f64 = 256.0;
 const SIZE_CLASSES: usize = 40;
-/// A picture repeats at most so often along an axis. Small ones were made larger when they were loaded.
+/// The most repeats of an image layer's picture along one axis. Small pictures were made larger when they were loaded.
 const MOST_REPEATS: f64 = 256.0;
 const MOST_TILES_IN_VIEW: usize = 1 << 22;
 const REMEMBERED_TILES: usize = 256;
@@ -163,7 +163,7 @@ impl Painter<'_> {
         Some(TexturedJob { is_marked: self.layer.is_tinted, ..job })
     }
 
-    /// For a cell whose foot is at 0, 0.
+    /// The sprite of a tile in a cell whose foot (its bottom left corner) is at 0, 0.
     fn sprite_of_tile(&self, tile: u32) -> Option<TexturedJob> {
         let (tileset, number) = self.level.tileset_of(tile)?;
         let shown = tileset.art_at(number, self.time)?;

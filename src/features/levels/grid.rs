@@ -38,7 +38,7 @@ pub struct Grid {
     pub is_reversed: [bool; 2],
     /// The rows that an isometric map was made with. Its first cell is so many half cells from the left.
     pub rows: u32,
-    /// Of a hexagon's two sides that lie along the staggered axis.
+    /// The length of the two sides of a hexagon that lie along the staggered axis.
     pub side_length: u32,
     /// Whether columns are shifted against each other, and not rows.
     pub staggers_columns: bool,
@@ -103,7 +103,7 @@ impl Grid {
         self.upright(dvec2(2.0 * step.x, step.y + slant))
     }
 
-    /// From a place in cells, where the top corner of the first cell is 0, 0.
+    /// The pixel of a place that is given in cells, where the top corner of the first cell is 0, 0.
     fn isometric_pixel(&self, place: DVec2) -> DVec2 {
         let half = self.size() / 2.0;
         dvec2(place.x - place.y, place.x + place.y) * half
@@ -173,7 +173,7 @@ impl Grid {
         }
     }
 
-    /// Cells are drawn in the order of this.
+    /// The key that sorts cells into their order of drawing.
     #[inline]
     pub fn order(&self, cell: IVec2) -> (i64, i32) {
         let turned = |along: i32, is_reversed: bool| if is_reversed { -along } else { along };

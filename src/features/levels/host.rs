@@ -32,7 +32,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 pub struct Loaded {
     pub level: Level,
     pub textures: Vec<Pictures>,
-    /// What the level has to do without.
+    /// One warning for each thing in the files that the level was loaded without.
     pub warnings: Vec<Error>,
 }
 
@@ -45,7 +45,7 @@ pub struct Entry {
     files: Vec<PathBuf>,
     /// Only in a snapshot: whether one of those has been saved since it was read.
     is_behind: bool,
-    /// Those from before the last reload. The host may have recorded sprites of them before it heard of that.
+    /// The textures from before the last reload. The host may have recorded sprites of them before it heard of it.
     old_textures: Vec<Handle>,
     /// Whether it was loaded again in this very submit, so that jobs may name layers that are gone.
     #[serde(skip)]
@@ -107,6 +107,7 @@ impl Feature for Levels {
         *last_poll = Some(Instant::now());
         let mut saved = Vec::new();
         for (&handle, files) in &mut watches.0 {
+            // Every file must be polled, and `any` would stop at the first that was saved.
             if files.iter_mut().map(Watch::poll).filter(|&is_saved| is_saved).count() > 0 {
                 saved.push(handle);
             }

@@ -54,7 +54,7 @@ pub struct Object {
 pub enum Content {
     Tiles {
         cells: Cells,
-        /// The box around each tile that has been in it, from its cell's foot.
+        /// A box that holds any tile the layer has ever had, measured from the bottom left corner of the tile's cell.
         #[serde(skip)]
         reach: Bounds,
     },
@@ -83,7 +83,7 @@ pub struct Layer {
     pub offset: [f32; 2],
     pub parallax: [f32; 2],
     pub tint: [f32; 4],
-    /// Whether it has a tint colour, which Tiled applies otherwise than an opacity.
+    /// Whether it has a tint colour, which Tiled applies differently from an opacity.
     pub is_tinted: bool,
     pub blend: Option<Blend>,
     pub content: Content,
@@ -175,6 +175,7 @@ impl Level {
 
     fn reach_of(&self, cells: &Cells, missing: &mut Option<u32>) -> Result<Bounds> {
         let mut reach = bounds_of([]);
+        // A direct-mapped cache, so that most cells skip working out their tile's box.
         let mut known = [0; 256];
         cells.visit(ALL_CELLS, |_, tile| {
             if std::mem::replace(&mut known[tile as usize % 256], tile) != tile {
@@ -409,7 +410,7 @@ impl Level {
     }
 }
 
-/// The bounds with the picture that `placing` puts the unit square at.
+/// Grows the bounds to hold the unit square as `placing` transforms it.
 pub fn grown([least, greatest]: Bounds, placing: DAffine2) -> Bounds {
     let own = bounds_of(corners_of(UNIT_SQUARE).map(|corner| placing.transform_point2(corner)));
     [least.min(own[0]), greatest.max(own[1])]

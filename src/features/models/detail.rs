@@ -18,14 +18,14 @@ use crate::{
     resources::{CenteredBox, Detail, EMPTY_BOUNDS, MeshData, VertexHint, simplify},
 };
 
-/// Unless the file or the host says otherwise, the second level starts below this size, and each further one at
-/// half of that of the one before.
+/// Unless the file or the host says otherwise, the second level starts below this size on the screen, and the
+/// size halves for each further level.
 const SECOND_SIZE: f32 = 256.0;
 
 /// How far a joint is taken to move its vertices, as a share of the mesh's diameter.
 const JOINT_MOTION: f32 = 0.1;
 
-/// What the host asks for.
+/// The levels of detail that the host asks for.
 pub struct DetailOrder {
     /// For the levels that the file has, without the finest. It may be empty.
     pub sizes: Vec<f32>,
@@ -73,9 +73,9 @@ pub struct ModelDetail {
     pub alternatives: Vec<Alternatives>,
     /// Empty, or one for each node.
     pub members: Vec<Option<Membership>>,
-    /// That of the whole model.
+    /// The least size on the screen at which the model is drawn at all.
     pub least_size: f32,
-    /// For the rig's own mesh.
+    /// The simplified levels of the rig's own mesh.
     pub body: Option<Arc<Detail>>,
 }
 

@@ -1,4 +1,4 @@
-//! From what the host asks for to a model with its textures: at once, or on a thread that lives while there is work.
+//! Loads a model and its textures: at once, or on a thread that lives while there is work.
 
 use std::{collections::VecDeque, path::PathBuf, sync::Arc, thread::JoinHandle};
 
@@ -39,7 +39,7 @@ pub struct ModelOrder {
     pub gravity: [f32; 3],
     pub cpu_skinning: bool,
     pub detail: Option<DetailOrder>,
-    /// Models whose clips it gets too.
+    /// Other models whose clips are appended to this one's.
     pub clip_models: Vec<Arc<Model>>,
     pub device: Arc<Capabilities>,
 }
@@ -110,7 +110,8 @@ impl ModelOrder {
     }
 }
 
-/// Each morph target, by the name of its node and its own name. One with no name goes by its place.
+/// Each morph target's key and index. The key is its node's name, with `Ok` of its own name or, if it has none,
+/// `Err` of its index within the node.
 fn morph_names<'a>(
     rig: &'a RigDesc,
     asset: &'a Asset,
@@ -176,7 +177,7 @@ impl Loaded {
         self.model.bytes() + self.pictures.iter().map(|picture| picture.pixels.len()).sum::<usize>()
     }
 
-    /// Creates the textures, and has `queue` queue the model. That gives the model's handle.
+    /// Creates the textures, and then calls `queue`, which queues the model and returns its handle.
     fn queue(
         self,
         scope: &mut Scope<'_, Models>,
@@ -253,7 +254,7 @@ impl Model {
 
 #[derive(Default)]
 pub struct Loads {
-    /// Each with its label.
+    /// The models that are yet to be loaded, each with its label.
     waiting: VecDeque<(Handle, String, ModelOrder)>,
     is_running: bool,
     thread: Option<JoinHandle<()>>,
@@ -287,7 +288,7 @@ impl dyn Access<Models> + '_ {
             let loads = &mut scope.host.loads;
             loads.waiting.try_reserve(1)?;
             if !loads.is_running {
-                // The thread before has let go of the lock for good, so it ends at once.
+                // The previous thread will not take the lock again, so joining it under the lock is safe.
                 _ = loads.thread.take().map(JoinHandle::join);
                 loads.thread =
                     Some(self.spawn("kakan models", Box::new(|access| access.load_waiting()))?);

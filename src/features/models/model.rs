@@ -26,7 +26,7 @@ pub enum Progress {
     Failed(Error),
 }
 
-/// It has the rig's own mesh if it was made of arrays, and an asset if it is from a file.
+/// A model made from the host's arrays keeps its mesh in `rig`. One from a file keeps its meshes in `asset`.
 #[derive(Serialize, Deserialize)]
 pub struct Model {
     pub rig: Rig,
@@ -67,13 +67,13 @@ impl Placement {
     }
 }
 
-/// What follows from a checked asset.
+/// The tables for drawing a model, which are derived once from its checked asset.
 pub struct Arrangement {
     pub placements: Vec<Placement>,
     pub deformed_count: usize,
-    /// For each primitive.
+    /// Each primitive's material, as the shader takes it.
     pub looks: Vec<Look>,
-    /// For each node.
+    /// Each node's instance transforms.
     pub repeats: Vec<Vec<Affine3A>>,
     /// The bone and the inverse bind matrix of each joint, skin after skin.
     joints: Vec<(u32, Affine3A)>,
@@ -182,7 +182,7 @@ impl Model {
             + self.asset.bytes()
     }
 
-    /// The asset has been checked, and has its textures.
+    /// Call this only once the asset has been checked and has its textures, since the result is kept.
     pub fn arrangement(&self) -> &Arrangement {
         self.arrangement.get_or_init(|| Arrangement::new(self))
     }

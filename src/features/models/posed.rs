@@ -123,7 +123,7 @@ fn copy_into<T: Copy>(to: &mut Vec<T>, from: &[T]) -> Result<()> {
 }
 
 impl Posed {
-    /// It shows nothing until it has taken a pose.
+    /// The model shows nothing until [`Posed::take_pose`] is called.
     pub fn new(shared: Arc<SharedGeometry>) -> Self {
         Self {
             deformed: (0..shared.model.arrangement().deformed_count).map(|_| None).collect(),

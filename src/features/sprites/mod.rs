@@ -103,7 +103,7 @@ pub struct Sprite {
 }
 
 impl Sprite {
-    /// Does no arithmetic outside a guard.
+    /// Records the sprite. Like any recording call, it does no floating-point arithmetic outside a guard.
     #[inline(always)]
     pub fn record(&self, recorder: &mut Recorder) -> Result<()> {
         let job = TexturedJob { key: self.key, ..self.picture.job(Affine2::IDENTITY) };

@@ -1,4 +1,5 @@
-//! Text and rectangles in pixels. Each glyph or rectangle is an ordinary job with a built-in mesh and shader.
+//! Text in the built-in bitmap font, and rectangles, both in pixels. Each glyph or rectangle is an ordinary job with
+//! a built-in mesh and shader. TrueType and OpenType text is in `features/fonts`.
 
 mod font;
 

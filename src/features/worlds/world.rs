@@ -334,7 +334,7 @@ impl World {
         Ok(())
     }
 
-    /// Takes and gives how much of the frame's budget is spent.
+    /// Uploads this level's cells. `spent` and the result are the bytes of the frame's budget used before and after.
     fn upload_own(
         &mut self,
         spent: u64,

@@ -47,7 +47,7 @@ pub const BASE_MAP: usize = 0;
 pub const NORMAL_MAP: usize = 2;
 pub const EMISSIVE_MAP: usize = 4;
 
-/// The shader's options after the first four, which say that each map but the base colour's is there.
+// The bits of the shader's options. Bits 0 to 3 say which of the maps 1 to 4 the material has.
 const HAS_MORE_TEXCOORDS: u8 = 1 << 4;
 const HAS_VERTEX_COLORS: u8 = 1 << 5;
 const IS_MASKED: u8 = 1 << 6;
@@ -67,13 +67,13 @@ pub struct Map {
     pub set: u8,
 }
 
-/// Its colours are linear.
+/// A glTF material. Its colours are linear.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pbr {
     pub base_color: [f32; 4],
     pub metalness: f32,
     pub roughness: f32,
-    /// With this, the metalness does not count, and the second map has a specular colour and a glossiness.
+    /// Set for specular-glossiness: the metalness is ignored, and `maps[1]` holds a specular colour and a glossiness.
     pub specular: Option<[f32; 3]>,
     pub emissive: [f32; 3],
     pub normal_scale: f32,
@@ -149,9 +149,10 @@ pub struct Look {
     is_blended: bool,
 }
 
-/// What a look depends on, of the geometry that has it.
+/// What [`Look::new`] needs to know about the geometry that is drawn with the material.
 pub struct Wearer<'a> {
     pub layout: &'a VertexLayout,
+    /// Whether it is made of triangles, and not of lines or points.
     pub has_area: bool,
     /// Whether its normals were worked out, and not given.
     pub lacks_normals: bool,
@@ -182,6 +183,7 @@ impl Look {
         let mut textures = SmallVec::new();
         for (index, map) in maps.iter().enumerate() {
             if let Some((texture, sampling, _)) = *map {
+                // Map `n` sets bit `n - 1`. The base colour's map has no bit.
                 options |= 1 << index >> 1;
                 textures.push((SAMPLERS[index], TextureUse::sampled(texture, sampling)));
             }

@@ -129,8 +129,8 @@ impl Motion {
         }
         // Over a quarter turn at once would put a cloak on the wrong side of its wearer.
         let before = Vec4::from(animation.owner_rotation).normalize_or_zero();
-        let is_turn = before.dot(rotation.into()).abs() > std::f32::consts::FRAC_1_SQRT_2;
-        let before = if is_turn { Quat::from_vec4(before) } else { rotation };
+        let is_small_turn = before.dot(rotation.into()).abs() > std::f32::consts::FRAC_1_SQRT_2;
+        let before = if is_small_turn { Quat::from_vec4(before) } else { rotation };
 
         animation.rag_seconds = seconds;
         animation.owner_position = position.into();

@@ -88,7 +88,7 @@ impl Ledger {
         services.wake_waiters();
     }
 
-    /// Takes note that a cell may be far away now.
+    /// Marks a cell for [`World::release_saved_edits`], which frees its edits if it is saved and unloaded.
     pub fn note_absence(&mut self, cell: Cell) {
         if self.store.is_some() && self.tracked.contains_key(&cell) {
             self.to_release.insert(cell);
@@ -154,7 +154,7 @@ impl Ledger {
         }
     }
 
-    /// Fails if the last write of any cell has.
+    /// Fails if the last write of any cell failed.
     pub(super) fn check_failures(&self) -> Result<()> {
         let mut failures =
             self.unsaved.iter().filter_map(|(cell, each)| Some((cell, each.failure.clone()?)));

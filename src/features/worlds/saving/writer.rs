@@ -20,7 +20,7 @@ use crate::{
     handle::Handle,
 };
 
-/// The thread ends when it finds that it is no longer its world's.
+/// The thread that writes a world's files. It ends when it finds that its world no longer holds its handle.
 #[derive(Default)]
 pub struct Writer(Option<JoinHandle<()>>);
 
