@@ -156,6 +156,10 @@ impl World {
         self.levels().any(|level| level.residency.has_requests())
     }
 
+    pub(super) fn is_loading(&self) -> bool {
+        self.levels().any(|level| level.residency.is_loading())
+    }
+
     pub(super) fn cancel_requests(&mut self) {
         self.residencies().for_each(Residency::cancel_requests);
     }

@@ -10,7 +10,7 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::{
     Content, Look, Pieces, World,
-    cells::{Cell, OBSERVER_SLOTS, Observer, Place, Progress, Request, Space},
+    cells::{Cell, OBSERVER_SLOTS, Observer, Place, Request, Space},
     draw::{BUILT_INS, Uniforms},
     loaders::{LoaderThreads, Loading},
     saving::Writer,
@@ -37,20 +37,20 @@ pub(super) struct HostedWorld {
     pub loader_threads: LoaderThreads,
     pub writer: Writer,
     /// [`Worlds::submits`] when the host last asked for its progress.
-    asked_at: Option<u64>,
+    pub asked_at: Option<u64>,
     has_warned_of_loader: bool,
 }
 
 impl HostedWorld {
     /// Whether cells wait for a loader that a snapshot could not keep.
-    fn is_stalled(&self) -> bool {
+    pub fn is_stalled(&self) -> bool {
         self.world.loader.is_some()
             && self.loader_threads.loader.is_none()
             && self.world.has_requests()
     }
 }
 
-fn missing_loader() -> Error {
+pub(super) fn missing_loader() -> Error {
     error!(InvalidValue, "the snapshot could not keep its loader; call kakan_world_set_loader")
 }
 
@@ -62,7 +62,7 @@ pub struct Worlds {
     pub(super) loading: Loading,
     /// `None` until the first world is added.
     uniforms: Option<Uniforms>,
-    submits: u64,
+    pub(super) submits: u64,
 }
 
 pub type SavedWorlds = Vec<(Handle, World)>;
@@ -177,7 +177,7 @@ impl Scope<'_, Worlds> {
         result.map_err(|error| self.services.about(world, error))
     }
 
-    fn warn_if_stalled(&mut self, world: Handle) -> Result<()> {
+    pub(super) fn warn_if_stalled(&mut self, world: Handle) -> Result<()> {
         let hosted = self.host.all.get_mut(world)?;
         if hosted.is_stalled() && !hosted.has_warned_of_loader {
             hosted.has_warned_of_loader = true;
@@ -354,52 +354,6 @@ impl dyn Access<Worlds> + '_ {
             })
         })
     }
-
-    /// Counts the cells around a place, or else around the first observer. Also returns [`World::totals`].
-    pub fn progress(
-        &self,
-        handle: Handle,
-        place: Option<Place>,
-        timeout: Duration,
-    ) -> Result<(Progress, (usize, u64))> {
-        self.start_loaders()?;
-        let will_wait = !timeout.is_zero();
-        let mut pending = None;
-        let mut centre = Cell::default();
-        let count = |scope: &Scope<'_, Worlds>, centre: Cell| -> Result<_> {
-            let world = &scope.host.all.get(handle)?.world;
-            Ok((world.progress(centre), world.totals()))
-        };
-        let counts = self.wait_for(timeout, |scope| {
-            // A host that polls with no submit in between would wait for ever, so a second poll uploads.
-            let submits = scope.host.submits;
-            let asks_again =
-                scope.host.all.get_mut(handle)?.asked_at.replace(submits) == Some(submits);
-            centre = scope.update(handle, |world, pieces| {
-                let cell = centre_of_progress(world, place, will_wait)?;
-                if asks_again || will_wait {
-                    world.upload(will_wait, clock::seconds(), pieces)?;
-                }
-                Ok(cell)
-            })?;
-            scope.warn_if_stalled(handle)?;
-            let hosted = scope.host.all.get_mut(handle)?;
-            if will_wait {
-                pending = hosted.world.find_pending(centre, pending);
-            }
-            if pending.is_none() {
-                return count(scope, centre).map(Step::Done);
-            }
-            if timeout == Duration::MAX && hosted.is_stalled() {
-                return Err(scope.services.about(handle, missing_loader()));
-            }
-            scope.services.check_may_wait().map(|()| Step::Wait(None))
-        })?;
-        match counts {
-            Some(counts) => Ok(counts),
-            None => self.with(|scope| count(scope, centre)),
-        }
-    }
 }
 
 /// Says how the origin has moved from the cell `old` to `new`, if it has. The host gave a place in `given`, and
@@ -424,22 +378,4 @@ fn origin_event(space: Space, old: Cell, given: Cell, carry: Cell, new: Cell) ->
         offset: motion.translation.into(),
         ..Event::new(abi::EVENT_ORIGIN_SHIFTED, Handle::NULL, String::new())
     })
-}
-
-/// The cell of a place, or else of the first observer.
-fn centre_of_progress(world: &World, place: Option<Place>, will_wait: bool) -> Result<Cell> {
-    let first = world.residency.observer(0).map(|observer| observer.place);
-    let place = place
-        .or(first)
-        .ok_or_else(|| error!(InvalidValue, "place is null, and it has no observer 0"))?;
-    let cell = world.residency.space.rebase(place)?.0.cell;
-    let is_watched = (0..OBSERVER_SLOTS)
-        .filter_map(|index| world.residency.observer(index))
-        .any(|each| each.place.cell == cell);
-    ensure!(
-        is_watched || !will_wait,
-        InvalidValue,
-        "no observer or prefetch is in {cell}, so waiting would not end"
-    );
-    Ok(cell)
 }

@@ -15,6 +15,7 @@ mod links;
 mod loaders;
 mod look;
 mod pieces;
+mod progress;
 mod props;
 mod rays;
 mod round_rays;

@@ -314,6 +314,19 @@ CASE(own, frames_go_on_while_a_loader_is_stuck) {
     eventually([&] { return holes() == 0; });
 }
 
+CASE(null, a_wait_admits_what_has_arrived_while_other_requests_stay_open) {
+    Scene scene(8, 8);
+    kakan::World world(scene.context, world_desc(10, rings({1})));
+    world.observe(middle);
+    for (int i = 0; i < 4; i++) answer_hills(world.take_request().value());
+    CHECK_EQ(world.progress(1).ready, 4);
+
+    while (const auto request = world.take_request()) answer_hills(*request);
+    world.observe({{100, 0}, 5, 0, 5}, nullptr, 1);
+    CHECK(world.take_request());
+    CHECK_EQ(world.progress(KAKAN_WAIT_FOREVER).ready, 9);
+}
+
 CASE(null, a_callback_that_forgets_to_answer_fails_its_cell) {
     Scene scene(8, 8);
     Loader forgetful = [](auto&) {};

@@ -411,6 +411,11 @@ impl Residency {
         !self.queue.waiting.is_empty()
     }
 
+    /// Whether any request waits for a loader, or for its answer.
+    pub fn is_loading(&self) -> bool {
+        self.has_requests() || self.queue.underway > self.queue.arrived.len()
+    }
+
     /// Every cell that is wanted or kept, in no order.
     pub fn cells(&self) -> impl Iterator<Item = Cell> {
         self.slots.keys().copied()
