@@ -1091,25 +1091,25 @@
 #define KAKAN_MAX_CASCADES 4
 
 // A node, which is also the bone of the same index.
-#define KAKAN_ITEM_NODE 0
+#define KAKAN_MODEL_ITEM_NODE 0
 
-#define KAKAN_ITEM_MESH 1
+#define KAKAN_MODEL_ITEM_MESH 1
 
-#define KAKAN_ITEM_MATERIAL 2
+#define KAKAN_MODEL_ITEM_MATERIAL 2
 
-#define KAKAN_ITEM_CLIP 3
+#define KAKAN_MODEL_ITEM_CLIP 3
 
 // A morph target of one node's mesh. Several nodes may have one of the same name.
-#define KAKAN_ITEM_MORPH 4
+#define KAKAN_MODEL_ITEM_MORPH 4
 
-#define KAKAN_ITEM_CAMERA 5
+#define KAKAN_MODEL_ITEM_CAMERA 5
 
-#define KAKAN_ITEM_LIGHT 6
+#define KAKAN_MODEL_ITEM_LIGHT 6
 
-#define KAKAN_ITEM_SCENE 7
+#define KAKAN_MODEL_ITEM_SCENE 7
 
 // The file as a whole, which has only `extras`.
-#define KAKAN_ITEM_FILE 8
+#define KAKAN_MODEL_ITEM_FILE 8
 
 #define KAKAN_PUNCTUAL_DIRECTIONAL 0
 
@@ -2738,7 +2738,7 @@ typedef struct kakan_model_desc {
   size_t data_size;
   // Names the model in messages. Null is the path.
   const char *debug_label;
-  // The file's scene to show: 1 more than its index as a `KAKAN_ITEM_SCENE`. With 0 it is the default one.
+  // The file's scene to show: 1 more than its index as a `KAKAN_MODEL_ITEM_SCENE`. With 0 it is the default one.
   uint32_t scene;
   uint32_t clip_model_count;
   // It gets these models' clips after its own, for the bones and morph targets of the same names.
@@ -5455,12 +5455,12 @@ kakan_status kakan_animation_get_bone(struct kakan_model model,
                                       uint32_t bone,
                                       float *matrix);
 
-// Says how many items of a `KAKAN_ITEM_` kind a model has.
+// Says how many items of a `KAKAN_MODEL_ITEM_` kind a model has.
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_model_count(struct kakan_model model, uint32_t kind, uint32_t *count);
 
-// Gives the index of the item of a `KAKAN_ITEM_` kind that has this name, looking from the index `first` on.
+// Gives the index of the item of a `KAKAN_MODEL_ITEM_` kind that has this name, looking from the index `first` on.
 //
 // Thread: any. Errors: EMPTY if there is none.
 kakan_status kakan_model_find(struct kakan_model model,

@@ -832,17 +832,17 @@ const
   // The most cascades of the sun's shadows.
   KAKAN_MAX_CASCADES = 4;
   // A node, which is also the bone of the same index.
-  KAKAN_ITEM_NODE = 0;
-  KAKAN_ITEM_MESH = 1;
-  KAKAN_ITEM_MATERIAL = 2;
-  KAKAN_ITEM_CLIP = 3;
+  KAKAN_MODEL_ITEM_NODE = 0;
+  KAKAN_MODEL_ITEM_MESH = 1;
+  KAKAN_MODEL_ITEM_MATERIAL = 2;
+  KAKAN_MODEL_ITEM_CLIP = 3;
   // A morph target of one node's mesh. Several nodes may have one of the same name.
-  KAKAN_ITEM_MORPH = 4;
-  KAKAN_ITEM_CAMERA = 5;
-  KAKAN_ITEM_LIGHT = 6;
-  KAKAN_ITEM_SCENE = 7;
+  KAKAN_MODEL_ITEM_MORPH = 4;
+  KAKAN_MODEL_ITEM_CAMERA = 5;
+  KAKAN_MODEL_ITEM_LIGHT = 6;
+  KAKAN_MODEL_ITEM_SCENE = 7;
   // The file as a whole, which has only `extras`.
-  KAKAN_ITEM_FILE = 8;
+  KAKAN_MODEL_ITEM_FILE = 8;
   KAKAN_PUNCTUAL_DIRECTIONAL = 0;
   KAKAN_PUNCTUAL_POINT = 1;
   KAKAN_PUNCTUAL_SPOT = 2;
@@ -2471,7 +2471,7 @@ type
     data_size: NativeUInt;
     // Names the model in messages. Null is the path.
     debug_label: PAnsiChar;
-    // The file's scene to show: 1 more than its index as a `KAKAN_ITEM_SCENE`. With 0 it is the default one.
+    // The file's scene to show: 1 more than its index as a `KAKAN_MODEL_ITEM_SCENE`. With 0 it is the default one.
     scene: Cardinal;
     clip_model_count: Cardinal;
     // It gets these models' clips after its own, for the bones and morph targets of the same names.
@@ -4494,12 +4494,12 @@ function kakan_animation_tick(model: TKakanModel; animation: PKakanAnimation; se
 // Thread: any. Errors: as `kakan_animation_tick`, and OUT_OF_RANGE for the bone.
 function kakan_animation_get_bone(model: TKakanModel; animation: PKakanAnimation; ahead: Single; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl; external KakanLibrary;
 
-// Says how many items of a `KAKAN_ITEM_` kind a model has.
+// Says how many items of a `KAKAN_MODEL_ITEM_` kind a model has.
 //
 // Thread: any. Errors: only the usual.
 function kakan_model_count(model: TKakanModel; kind: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Gives the index of the item of a `KAKAN_ITEM_` kind that has this name, looking from the index `first` on.
+// Gives the index of the item of a `KAKAN_MODEL_ITEM_` kind that has this name, looking from the index `first` on.
 //
 // Thread: any. Errors: EMPTY if there is none.
 function kakan_model_find(model: TKakanModel; kind: Cardinal; name: PAnsiChar; first: Cardinal; index: PCardinal): TKakanStatus; cdecl; external KakanLibrary;

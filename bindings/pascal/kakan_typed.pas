@@ -542,20 +542,6 @@ type
     kIndexUint16,
     kIndexUint32);
 
-  TKItem = (
-    // A node, which is also the bone of the same index.
-    kItemNode,
-    kItemMesh,
-    kItemMaterial,
-    kItemClip,
-    // A morph target of one node's mesh. Several nodes may have one of the same name.
-    kItemMorph,
-    kItemCamera,
-    kItemLight,
-    kItemScene,
-    // The file as a whole, which has only `extras`.
-    kItemFile);
-
   TKKeys = (
     // From one key to the next at an even pace. Rotations take the shortest way.
     kKeysLinear,
@@ -592,6 +578,20 @@ type
     kMipFilterNearest,
     // Only the first mip.
     kMipFilterOff);
+
+  TKModelItem = (
+    // A node, which is also the bone of the same index.
+    kModelItemNode,
+    kModelItemMesh,
+    kModelItemMaterial,
+    kModelItemClip,
+    // A morph target of one node's mesh. Several nodes may have one of the same name.
+    kModelItemMorph,
+    kModelItemCamera,
+    kModelItemLight,
+    kModelItemScene,
+    // The file as a whole, which has only `extras`.
+    kModelItemFile);
 
   TKOrder = (
     // Jobs are drawn in the order recorded.
@@ -2215,7 +2215,7 @@ type
     Data: TKData;
     // Names the model in messages. Left out, it is the path.
     DebugLabel: string;
-    // The file's scene to show: 1 more than its index as a `kItemScene`. With 0 it is the default one.
+    // The file's scene to show: 1 more than its index as a `kModelItemScene`. With 0 it is the default one.
     Scene: Cardinal;
     // It gets these models' clips after its own, for the bones and morph targets of the same names.
     ClipModels: array of TKModel;
@@ -3516,19 +3516,19 @@ type
     // Gives the 4x4 matrix from a bone's space to the model's, `Ahead` seconds after the animation's last tick, as for
     // what a hand holds. See kakan_animation_get_bone.
     function GetAnimationBone(const Animation: TKAnimation; Ahead: Single; Bone: Cardinal): TKMat4; overload;
-    // Says how many items of a `kItem*` kind a model has. See kakan_model_count.
-    function Count(Kind: TKItem): Cardinal; overload;
-    // Gives the index of the item of a `kItem*` kind that has this name, looking from the index `First` on. See
-    // kakan_model_find.
-    function Find(Kind: TKItem; const Name: string; First: Cardinal; out Index: Cardinal): Boolean; overload;
-    function Find(Kind: TKItem; const Name: string; First: Cardinal = 0): Cardinal; overload;
+    // Says how many items of a `kModelItem*` kind a model has. See kakan_model_count.
+    function Count(Kind: TKModelItem): Cardinal; overload;
+    // Gives the index of the item of a `kModelItem*` kind that has this name, looking from the index `First` on.
+    // See kakan_model_find.
+    function Find(Kind: TKModelItem; const Name: string; First: Cardinal; out Index: Cardinal): Boolean; overload;
+    function Find(Kind: TKModelItem; const Name: string; First: Cardinal = 0): Cardinal; overload;
     // Gives an item's name. See kakan_model_get_name.
-    function GetName(Kind: TKItem; Index: Cardinal; out Text: string): Boolean; overload;
-    function GetName(Kind: TKItem; Index: Cardinal): string; overload;
+    function GetName(Kind: TKModelItem; Index: Cardinal; out Text: string): Boolean; overload;
+    function GetName(Kind: TKModelItem; Index: Cardinal): string; overload;
     // Gives an item's `extras` as JSON, in the way of `kakan_model_get_name`. Blender's custom properties are there.
     // See kakan_model_get_extras.
-    function GetExtras(Kind: TKItem; Index: Cardinal; out Text: string): Boolean; overload;
-    function GetExtras(Kind: TKItem; Index: Cardinal): string; overload;
+    function GetExtras(Kind: TKModelItem; Index: Cardinal; out Text: string): Boolean; overload;
+    function GetExtras(Kind: TKModelItem; Index: Cardinal): string; overload;
     // Says where a node is, and what it carries. See kakan_model_get_node.
     function GetNode(Index: Cardinal; out Node: TKModelNode): Boolean; overload;
     function GetNode(Index: Cardinal): TKModelNode; overload;
@@ -8568,7 +8568,7 @@ begin
   Result := PKMat4(@RawMatrix)^;
 end;
 
-function TKModelHelper.Count(Kind: TKItem): Cardinal;
+function TKModelHelper.Count(Kind: TKModelItem): Cardinal;
 var
   RawCount: Cardinal;
 begin
@@ -8577,7 +8577,7 @@ begin
   Result := RawCount;
 end;
 
-function TKModelHelper.Find(Kind: TKItem; const Name: string; First: Cardinal; out Index: Cardinal): Boolean;
+function TKModelHelper.Find(Kind: TKModelItem; const Name: string; First: Cardinal; out Index: Cardinal): Boolean;
 var
   RawIndex: Cardinal;
 begin
@@ -8586,7 +8586,7 @@ begin
   Index := RawIndex;
 end;
 
-function TKModelHelper.Find(Kind: TKItem; const Name: string; First: Cardinal = 0): Cardinal;
+function TKModelHelper.Find(Kind: TKModelItem; const Name: string; First: Cardinal = 0): Cardinal;
 var
   RawIndex: Cardinal;
 begin
@@ -8595,7 +8595,7 @@ begin
   Result := RawIndex;
 end;
 
-function TKModelHelper.GetName(Kind: TKItem; Index: Cardinal; out Text: string): Boolean;
+function TKModelHelper.GetName(Kind: TKModelItem; Index: Cardinal; out Text: string): Boolean;
 var
   RawText: array of AnsiChar;
   Needed: NativeUInt;
@@ -8611,7 +8611,7 @@ begin
   Text := KFromUtf8(@RawText[0]);
 end;
 
-function TKModelHelper.GetName(Kind: TKItem; Index: Cardinal): string;
+function TKModelHelper.GetName(Kind: TKModelItem; Index: Cardinal): string;
 var
   RawText: array of AnsiChar;
   Needed: NativeUInt;
@@ -8627,7 +8627,7 @@ begin
   Result := KFromUtf8(@RawText[0]);
 end;
 
-function TKModelHelper.GetExtras(Kind: TKItem; Index: Cardinal; out Text: string): Boolean;
+function TKModelHelper.GetExtras(Kind: TKModelItem; Index: Cardinal; out Text: string): Boolean;
 var
   RawText: array of AnsiChar;
   Needed: NativeUInt;
@@ -8643,7 +8643,7 @@ begin
   Text := KFromUtf8(@RawText[0]);
 end;
 
-function TKModelHelper.GetExtras(Kind: TKItem; Index: Cardinal): string;
+function TKModelHelper.GetExtras(Kind: TKModelItem; Index: Cardinal): string;
 var
   RawText: array of AnsiChar;
   Needed: NativeUInt;

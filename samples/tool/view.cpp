@@ -68,7 +68,7 @@ private:
     // The choice after the last clip is the rest pose.
     void play(uint32_t clip) {
         clip_ = std::min(clip, model_.info().clip_count);
-        const std::optional<std::string> name = model_.name(KAKAN_ITEM_CLIP, clip_);
+        const std::optional<std::string> name = model_.name(KAKAN_MODEL_ITEM_CLIP, clip_);
         animation_ = {};
         if (name) animation_.layers[0] = {clip_, 0, 1, 1, 0};
         const std::string playing = name ? "clip " + std::to_string(clip_) + " " + *name : "rest pose";

@@ -30,7 +30,7 @@ public:
     std::optional<uint32_t> find_bone(const char* name) const {
         return detail::find(uint32_t{}, kakan_model_find_bone, handle_, name);
     }
-    // `kind` is a KAKAN_ITEM_ constant, here and in the next three.
+    // `kind` is a KAKAN_MODEL_ITEM_ constant, here and in the next three.
     uint32_t count(uint32_t kind) const { return detail::get(uint32_t{}, kakan_model_count, handle_, kind); }
     std::optional<uint32_t> find(uint32_t kind, const char* name, uint32_t first = 0) const {
         return detail::find(uint32_t{}, kakan_model_find, handle_, kind, name, first);

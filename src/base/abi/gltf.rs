@@ -3,17 +3,17 @@
 use super::Texture;
 
 /// A node, which is also the bone of the same index.
-pub const ITEM_NODE: u32 = 0;
-pub const ITEM_MESH: u32 = 1;
-pub const ITEM_MATERIAL: u32 = 2;
-pub const ITEM_CLIP: u32 = 3;
+pub const MODEL_ITEM_NODE: u32 = 0;
+pub const MODEL_ITEM_MESH: u32 = 1;
+pub const MODEL_ITEM_MATERIAL: u32 = 2;
+pub const MODEL_ITEM_CLIP: u32 = 3;
 /// A morph target of one node's mesh. Several nodes may have one of the same name.
-pub const ITEM_MORPH: u32 = 4;
-pub const ITEM_CAMERA: u32 = 5;
-pub const ITEM_LIGHT: u32 = 6;
-pub const ITEM_SCENE: u32 = 7;
+pub const MODEL_ITEM_MORPH: u32 = 4;
+pub const MODEL_ITEM_CAMERA: u32 = 5;
+pub const MODEL_ITEM_LIGHT: u32 = 6;
+pub const MODEL_ITEM_SCENE: u32 = 7;
 /// The file as a whole, which has only `extras`.
-pub const ITEM_FILE: u32 = 8;
+pub const MODEL_ITEM_FILE: u32 = 8;
 
 /// A node of a model. `parent`, `mesh`, `camera` and `light` are indices of the model's items, or -1 for none.
 #[repr(C)]

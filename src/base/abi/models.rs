@@ -132,7 +132,7 @@ pub struct ModelDesc {
     pub data_size: usize,
     /// Names the model in messages. Null is the path.
     pub debug_label: *const c_char,
-    /// The file's scene to show: 1 more than its index as a `KAKAN_ITEM_SCENE`. With 0 it is the default one.
+    /// The file's scene to show: 1 more than its index as a `KAKAN_MODEL_ITEM_SCENE`. With 0 it is the default one.
     pub scene: u32,
     pub clip_model_count: u32,
     /// It gets these models' clips after its own, for the bones and morph targets of the same names.

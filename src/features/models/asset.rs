@@ -23,15 +23,15 @@ pub const MAX_VERTICES: usize = 1 << 24;
 pub const MAX_JOINTS: usize = 1 << 18;
 
 abi_enum!(ItemKind {
-    Node = ITEM_NODE,
-    Mesh = ITEM_MESH,
-    Material = ITEM_MATERIAL,
-    Clip = ITEM_CLIP,
-    Morph = ITEM_MORPH,
-    Camera = ITEM_CAMERA,
-    Light = ITEM_LIGHT,
-    Scene = ITEM_SCENE,
-    File = ITEM_FILE,
+    Node = MODEL_ITEM_NODE,
+    Mesh = MODEL_ITEM_MESH,
+    Material = MODEL_ITEM_MATERIAL,
+    Clip = MODEL_ITEM_CLIP,
+    Morph = MODEL_ITEM_MORPH,
+    Camera = MODEL_ITEM_CAMERA,
+    Light = MODEL_ITEM_LIGHT,
+    Scene = MODEL_ITEM_SCENE,
+    File = MODEL_ITEM_FILE,
 });
 
 abi_enum!(LightKind {

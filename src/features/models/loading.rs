@@ -141,17 +141,24 @@ fn borrow_clips(rig: &mut RigDesc, asset: &mut Asset, other: &Model, warnings: &
     let morphs: FxHashMap<u32, u32> = morph_names(theirs, &other.asset)
         .filter_map(|(name, morph)| Some((morph, *by_name.get(&name)?)))
         .collect();
-    let mut lacking = None;
+    let mut lacking_bone = None;
+    let mut lacking_morph = None;
     let mut clips = Vec::new();
     for Clip { name, channels, morph_channels } in &theirs.clips {
         let channels = channels.iter().filter_map(|channel| {
             let name = &theirs.bones[channel.bone as usize].name;
             let bone = bones.get(&name[..]);
-            lacking = lacking.or(bone.is_none().then_some(name));
+            if bone.is_none() {
+                lacking_bone.get_or_insert(name);
+            }
             Some(Channel { bone: *bone?, ..channel.clone() })
         });
         let morph_channels = morph_channels.iter().filter_map(|channel| {
-            Some(MorphChannel { morph: *morphs.get(&channel.morph)?, ..channel.clone() })
+            let morph = morphs.get(&channel.morph);
+            if morph.is_none() {
+                lacking_morph.get_or_insert(channel.morph);
+            }
+            Some(MorphChannel { morph: *morph?, ..channel.clone() })
         });
         clips.push(Clip {
             name: name.clone(),
@@ -159,10 +166,18 @@ fn borrow_clips(rig: &mut RigDesc, asset: &mut Asset, other: &Model, warnings: &
             morph_channels: morph_channels.collect(),
         });
     }
-    if let Some(name) = lacking {
+    if let Some(name) = lacking_bone {
         warnings.push(error!(
             InvalidValue,
             "clips of another model move bones that this one lacks, such as {name:?}"
+        ));
+    }
+    if let Some(((node, _), _)) =
+        morph_names(theirs, &other.asset).find(|(_, morph)| Some(*morph) == lacking_morph)
+    {
+        warnings.push(error!(
+            InvalidValue,
+            "clips of another model move morph targets that this one lacks, such as one of {node:?}"
         ));
     }
     if let Some(texts) = asset.texts.get_mut(ItemKind::Clip as usize) {

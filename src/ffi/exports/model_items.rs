@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-/// Says how many items of a `KAKAN_ITEM_` kind a model has.
+/// Says how many items of a `KAKAN_MODEL_ITEM_` kind a model has.
 ///
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
@@ -24,7 +24,7 @@ pub unsafe extern "C" fn kakan_model_count(model: Model, kind: u32, count: *mut 
     })
 }
 
-/// Gives the index of the item of a `KAKAN_ITEM_` kind that has this name, looking from the index `first` on.
+/// Gives the index of the item of a `KAKAN_MODEL_ITEM_` kind that has this name, looking from the index `first` on.
 ///
 /// Thread: any. Errors: EMPTY if there is none.
 #[unsafe(no_mangle)]

@@ -36,7 +36,7 @@ void change_through(Scene& scene, const std::function<void()>& upheaval) {
     CHECK_SAME(scene.redraw(), with_puppet(empty, 3, 3, yellow));
     figure.set_morph(0, 1);
     upheaval();
-    CHECK(model.extras(KAKAN_ITEM_NODE, 2) && model.find(KAKAN_ITEM_MORPH, "tall") == 0u);
+    CHECK(model.extras(KAKAN_MODEL_ITEM_NODE, 2) && model.find(KAKAN_MODEL_ITEM_MORPH, "tall") == 0u);
     scene.context.capture("one.kakan");
     CHECK_SAME(show(scene, figure), with_puppet(empty, 3, 3, yellow).fill(3, 1, 2, 2, yellow));
 }
@@ -74,12 +74,12 @@ CASE(draws, one_figure_hides_a_node_replaces_a_material_and_holds_a_morph_target
             const std::string difference = scene.frame().difference(with_puppet(expected, 12, 0));
             if (!difference.empty()) fail(__FILE__, line, difference);
         };
-        const uint32_t hat = *model.find(KAKAN_ITEM_NODE, "hat");
+        const uint32_t hat = *model.find(KAKAN_MODEL_ITEM_NODE, "hat");
         changed.set_visible(hat, false);
         check(__LINE__, Picture(empty).fill(1, 3, 2, 2, red));
         const kakan_pbr material = painted_yellow(model);
         changed.set_visible(hat, true),
-            changed.set_material(*model.find(KAKAN_ITEM_MATERIAL, "skin"), &material);
+            changed.set_material(*model.find(KAKAN_MODEL_ITEM_MATERIAL, "skin"), &material);
         check(__LINE__, with_puppet(empty, 1, 3, yellow));
         changed.set_material(0, nullptr), changed.set_morph(0, 0.5f);
         check(__LINE__, with_puppet(empty, 1, 3).fill(1, 2, 2, 1, red));
@@ -113,8 +113,28 @@ CASE(draws, a_clip_of_another_file_plays_on_the_bones_of_the_same_names) {
     const kakan::Model model(scene.context, desc);
     jump = {};
     kakan::Figure figure(model);
-    figure.set_pose(playing(*model.find(KAKAN_ITEM_CLIP, "jump"), 0.5f));
+    figure.set_pose(playing(*model.find(KAKAN_MODEL_ITEM_CLIP, "jump"), 0.5f));
     CHECK_SAME(show(scene, figure), with_puppet(empty, 1, 1));
+}
+
+CASE(null, what_another_files_clips_move_and_the_model_lacks_is_named) {
+    Scene scene(1, 1);
+    Gltf file;
+    const std::string times = file.accessor(1, {0.f, 1.f}), weights = file.accessor(1, {0.f, 1.f}),
+                      moves = file.same({0.f, 1.f, 0.f});
+    const std::string face = file.square(0, "", text(",'targets':[{'POSITION':", moves, "}]"));
+    const kakan::Model smile = file.load(
+        scene, text("'nodes':[{'name':'face','mesh':0}],'meshes':[", mesh_of(face), "],'materials':[{}],",
+                    "'animations':[{'samplers':[{'input':", times, ",'output':", weights,
+                    "}],'channels':[{'sampler':0,'target':{'node':0,'path':'weights'}}]}]"));
+    save_puppet("puppet.gltf");
+    kakan_model_desc desc = Gltf::file_model("puppet.gltf");
+    const kakan_model lender = smile;
+    desc.clip_models = &lender, desc.clip_model_count = 1;
+    const kakan::Model model(scene.context, desc);
+    const std::vector<kakan_event> warnings = scene.take_faults();
+    CHECK(warnings.size() == 1 && warnings[0].kind == KAKAN_EVENT_WARNING);
+    CHECK_HAS(warnings[0].message, "morph targets that this one lacks, such as one of \"face\"");
 }
 
 CASE(draws, a_model_is_drawn_in_bulk_as_instances_as_props_and_as_an_objects_look) {
@@ -168,15 +188,15 @@ CASE(draws, a_model_is_drawn_in_bulk_as_instances_as_props_and_as_an_objects_loo
 CASE(null, a_model_tells_its_names_extras_nodes_bounds_triangles_cameras_and_lights) {
     Scene scene(1, 1);
     const kakan::Model model = puppet(scene);
-    CHECK(model.count(KAKAN_ITEM_NODE) == 3 && model.count(KAKAN_ITEM_MESH) == 2 &&
-          model.count(KAKAN_ITEM_MORPH) == 1);
-    CHECK(model.name(KAKAN_ITEM_MESH, 0) == "body" && model.name(KAKAN_ITEM_CLIP, 0) == "walk" &&
-          !model.name(KAKAN_ITEM_CLIP, 1));
-    CHECK(!model.find(KAKAN_ITEM_NODE, "hips", 1) && !model.extras(KAKAN_ITEM_NODE, 0));
-    CHECK_EQ(*model.extras(KAKAN_ITEM_NODE, 2), "{\"price\":\"5 €\"}");
+    CHECK(model.count(KAKAN_MODEL_ITEM_NODE) == 3 && model.count(KAKAN_MODEL_ITEM_MESH) == 2 &&
+          model.count(KAKAN_MODEL_ITEM_MORPH) == 1);
+    CHECK(model.name(KAKAN_MODEL_ITEM_MESH, 0) == "body" && model.name(KAKAN_MODEL_ITEM_CLIP, 0) == "walk" &&
+          !model.name(KAKAN_MODEL_ITEM_CLIP, 1));
+    CHECK(!model.find(KAKAN_MODEL_ITEM_NODE, "hips", 1) && !model.extras(KAKAN_MODEL_ITEM_NODE, 0));
+    CHECK_EQ(*model.extras(KAKAN_MODEL_ITEM_NODE, 2), "{\"price\":\"5 €\"}");
     // A text is cut between characters.
     char cut[15];
-    kakan::check(kakan_model_get_extras(model, KAKAN_ITEM_NODE, 2, cut, sizeof cut, nullptr));
+    kakan::check(kakan_model_get_extras(model, KAKAN_MODEL_ITEM_NODE, 2, cut, sizeof cut, nullptr));
     CHECK_EQ(std::string(cut), "{\"price\":\"5 ");
     CHECK(model.node(2)->parent == 0 && model.node(2)->mesh == 1 && model.node(1)->morph_count == 1 &&
           !model.node(3));
@@ -202,7 +222,7 @@ CASE(null, a_model_tells_its_names_extras_nodes_bounds_triangles_cameras_and_lig
     CHECK(warnings.size() == 1 && warnings[0].kind == KAKAN_EVENT_WARNING);
     CHECK_HAS(warnings[0].message, "ACME_fog");
     CHECK(night.info().low[0] == 5 && !night.node(0)->is_shown &&
-          night.find(KAKAN_ITEM_SCENE, "night") == 1u);
+          night.find(KAKAN_MODEL_ITEM_SCENE, "night") == 1u);
     CHECK(night.node(1)->camera == 0 && night.camera(0)->field_of_view == 0.5f &&
           night.camera(0)->far_plane == 0);
     CHECK(night.node(2)->light == 0 && night.light(0)->kind == KAKAN_PUNCTUAL_SPOT &&
@@ -275,7 +295,7 @@ CASE(null, a_bad_gltf_file_is_refused_by_its_place_and_needs_little_memory) {
     std::remove("picture 0.tga");
     CHECK_THROWS(kakan::Model(scene.context, Gltf::file_model("puppet.gltf")), KAKAN_ERROR_FILE,
                  "picture 0.tga");
-    CHECK_EQ(puppet(scene).count(KAKAN_ITEM_NODE), 3);
+    CHECK_EQ(puppet(scene).count(KAKAN_MODEL_ITEM_NODE), 3);
 }
 
 CASE(swaps, a_gltf_model_and_a_figures_changes_survive_a_swap) {

@@ -8,8 +8,8 @@ use crate::bindings::model::{Api, Constant};
 /// Each is a prefix, and after a colon the type's name where that differs.
 const ENUMERATIONS: &str = "ALIGN ALPHA:AlphaMode ANSWER ATTRIBUTE:AttributeFormat BACKEND BLEND CELL:CellState \
     CHANNEL:ChannelKind CLIP_DEPTH COLLIDER:ColliderShape COVER CULL DEPTH_TEST DEPTH_WRITE ERROR:Status \
-    EQUATION EVENT:EventKind FACTOR FILTER FORMAT HEIGHTS:HeightCoding HIT:HitKind INDEX:IndexFormat ITEM KEYS LAYER:LayerKind LEVEL_ITEM \
-    LEVEL_TEXT MIP_FILTER ORDER ORIENTATION OUTLINE PROPERTY:PropertyKind PUNCTUAL RESOURCE:ResourceState \
+    EQUATION EVENT:EventKind FACTOR FILTER FORMAT HEIGHTS:HeightCoding HIT:HitKind INDEX:IndexFormat KEYS LAYER:LayerKind LEVEL_ITEM \
+    LEVEL_TEXT MIP_FILTER MODEL_ITEM ORDER ORIENTATION OUTLINE PROPERTY:PropertyKind PUNCTUAL RESOURCE:ResourceState \
     SAMPLER_TYPE SHAPE SHOWN STENCIL:StencilAction STENCIL_TEST TEXTURE_KIND TONE_MAPPING TOPOLOGY \
     UNIFORM:UniformType VARIABLE:VariableKind VSYNC WINDOW:WindowSystem WRAP";
 /// By default the name is the prefix with `Flag`.

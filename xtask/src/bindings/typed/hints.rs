@@ -30,7 +30,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("SurfaceInfo.flags", "SURFACE_"),
     ("context_set_overlay.flags", "OVERLAY_"),
     ("mask_reduce.connected mask_reduce.reduced tilemap_link.side", "NEIGHBOR_"),
-    ("model_count.kind model_find.kind model_get_name.kind model_get_extras.kind", "ITEM_"),
+    ("model_count.kind model_find.kind model_get_name.kind model_get_extras.kind", "MODEL_ITEM_"),
     ("state_set_color_mask.mask", "KEEP_"),
     ("state_set_raster.flags", "RASTER_"),
     ("visual_get_state.state", "RESOURCE_"),
