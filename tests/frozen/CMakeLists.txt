@@ -1,4 +1,4 @@
-# The hosts of release 1.0, with its header and its unit. tests/hosts/CMakeLists.txt adds this.
+# The hosts of each release, with its headers and its units. tests/hosts/CMakeLists.txt adds this.
 
 set(v1 "${CMAKE_CURRENT_SOURCE_DIR}/v1")
 
@@ -15,3 +15,13 @@ target_include_directories(v1-reopen PRIVATE v1/include)
 # The unit beside the program comes before any on the search path.
 add_pascal(v1-strips-linked "${v1}/strips.pas" DEPENDS "${v1}/kakan.pas")
 add_pascal(v1-strips-loaded "${v1}/strips.pas" DEPENDS "${v1}/kakan.pas" FLAGS -dKAKAN_DYNAMIC)
+
+# Four guides of release 1.1.
+set(pascal "${CMAKE_CURRENT_SOURCE_DIR}/v1.1/pascal")
+foreach(guide show_model shadows tiled_game stream_world)
+  add_executable(v1.1-${guide}-cpp v1.1/cpp/${guide}.cpp)
+  target_compile_options(v1.1-${guide}-cpp PRIVATE -O0)
+  target_link_libraries(v1.1-${guide}-cpp PRIVATE "${KAKAN_DIST}/lib/libkakan.so")
+  target_include_directories(v1.1-${guide}-cpp PRIVATE v1.1/include)
+  add_pascal(v1.1-${guide}-pascal "${pascal}/${guide}.pas")
+endforeach()

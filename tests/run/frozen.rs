@@ -1,9 +1,10 @@
-//! The programs and files of release 1.0, in `tests/frozen/v1`, with today's library.
+//! The programs and files of each release, in `tests/frozen`, with today's library.
 
 use std::{
     fmt::Display,
     fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use libtest_mimic::Trial;
@@ -11,6 +12,7 @@ use rmpv::Value;
 
 use crate::{drivers::*, support::*};
 
+const GL: Driver = DRIVERS[1];
 const OLD_GL: Driver = DRIVERS[5];
 
 fn library(folder: &str) -> PathBuf {
@@ -81,8 +83,26 @@ fn opens_whole(file: &Path) {
     assert_eq!(first_loss(&old, Some(&new)), None);
 }
 
-pub fn trials() -> Vec<Trial> {
-    let mut trials = Vec::new();
+/// A trial for each capture and snapshot in a release's folder.
+fn file_trials(release: &str) -> Vec<Trial> {
+    let files = fs::read_dir(root().join("tests/frozen").join(release).join("files")).unwrap();
+    let mut files: Vec<PathBuf> = files.map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().unwrap() != "png");
+    assert!(files.iter().any(|file| file.extension().unwrap() == "capture"));
+    let of_file = |file: PathBuf| {
+        trial(format!("frozen::{release}::{}", file.file_name().unwrap().display()), move || {
+            opens_whole(&file);
+            if file.extension().unwrap() == "capture" {
+                replays(&file, VULKAN);
+                replays(&file, if file.ends_with("compute.capture") { GL } else { OLD_GL });
+            }
+        })
+    };
+    files.into_iter().map(of_file).collect()
+}
+
+pub fn of_release_1_0() -> Vec<Trial> {
+    let mut trials = file_trials("v1");
     for name in ["v1-game", "v1-strips-linked", "v1-strips-loaded"] {
         for (driver, folder) in [(VULKAN, "lib"), (OLD_GL, "lib"), (DRIVERS[2], "lib/dev")] {
             trials.push(trial(format!("frozen::{name}::{}", driver.name), move || {
@@ -92,17 +112,38 @@ pub fn trials() -> Vec<Trial> {
             }));
         }
     }
-    let files = fs::read_dir(root().join("tests/frozen/v1/files")).unwrap();
-    let mut files: Vec<PathBuf> = files.map(|entry| entry.unwrap().path()).collect();
-    files.retain(|file| file.extension().unwrap() != "png");
-    assert!(files.iter().any(|file| file.ends_with("tiles.capture")));
-    for file in files {
-        trials.push(trial(format!("frozen::{}", file.file_name().unwrap().display()), move || {
-            opens_whole(&file);
-            if file.extension().unwrap() == "capture" {
-                [VULKAN, OLD_GL].into_iter().for_each(|driver| replays(&file, driver));
+    trials
+}
+
+fn draws_as_it_did(guide: &str, picture: &str, driver: Driver, library_folder: &str) {
+    let release = root().join("tests/frozen/v1.1");
+    let folder = tempfile::tempdir().unwrap();
+    succeed(Command::new("cp").arg("-R").arg(release.join("assets/.")).arg(folder.path()));
+    let mut command = driver.apply(host(guide));
+    command.env("KAKAN_BACKEND", driver.backend);
+    command.env("LD_LIBRARY_PATH", library(library_folder).parent().unwrap());
+    succeed(command.current_dir(&folder));
+    let then = Picture::load(&release.join("pictures").join(picture));
+    let likeness = Picture::load(&folder.path().join(picture)).likeness(&then, 8);
+    assert!(likeness > 0.97, "it is {likeness} alike");
+}
+
+pub fn of_release_1_1() -> Vec<Trial> {
+    let mut trials = file_trials("v1.1");
+    for (guide, picture) in [
+        ("show_model", "model.png"),
+        ("shadows", "light.png"),
+        ("tiled_game", "2d-game.png"),
+        ("stream_world", "world.png"),
+    ] {
+        for language in ["cpp", "pascal"] {
+            for (driver, folder) in [(VULKAN, "lib"), (GL, "lib/dev")] {
+                let name = format!("v1.1-{guide}-{language}");
+                trials.push(trial(format!("frozen::{name}::{}", driver.name), move || {
+                    draws_as_it_did(&name, picture, driver, folder)
+                }));
             }
-        }));
+        }
     }
     trials
 }

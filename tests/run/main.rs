@@ -35,12 +35,13 @@ use libtest_mimic::{Arguments, Trial};
 
 /// What `cargo xtask test` runs. The goal `quick` in `tests/hosts/CMakeLists.txt` builds its programs.
 fn quick_trials() -> Vec<Vec<Trial>> {
-    vec![programs::trials(true), pascal::quick_trials(), frozen::trials()]
+    vec![programs::trials(true), pascal::quick_trials(), frozen::of_release_1_0()]
 }
 
 fn long_trials() -> Vec<Vec<Trial>> {
     vec![
         sdk::trials(),
+        frozen::of_release_1_1(),
         guides::trials(),
         windows::trials(false),
         programs::trials(false),

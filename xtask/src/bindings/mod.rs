@@ -22,8 +22,8 @@ use crate::shell::{root, write_if_changed};
 pub const API_VERSION: u32 = 1;
 const TABLE: &str = "src/ffi/table.rs";
 const MANIFEST: &str = "bindings/abi.txt";
-/// The manifest as it was released, so that deleting a line of the other hides no break.
-const FROZEN: &str = "tests/frozen/v1/abi.txt";
+/// The manifest of each release, so that deleting a line of the current one hides no break.
+const FROZEN: [&str; 2] = ["tests/frozen/v1/abi.txt", "tests/frozen/v1.1/abi.txt"];
 const WRAPPER: &str = "bindings/cpp/kakan";
 
 fn read_api() -> Result<Api> {
@@ -38,7 +38,9 @@ fn read_api() -> Result<Api> {
 /// Calls `each` for every generated file. The table goes before the header, which is made from it.
 fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
     let api = read_api()?;
-    manifest::write(&api, &fs::read_to_string(root().join(FROZEN))?)?;
+    for released in FROZEN {
+        manifest::write(&api, &fs::read_to_string(root().join(released))?)?;
+    }
     let committed = fs::read_to_string(root().join(MANIFEST)).unwrap_or_default();
     each(&root().join(MANIFEST), manifest::write(&api, &committed)?)?;
     each(&root().join(TABLE), table::write(&api))?;
