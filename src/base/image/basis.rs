@@ -15,8 +15,8 @@ const DAMAGED: &str = "its Basis Universal data is damaged";
 
 /// The formats of blocks that the data can become, the best first.
 ///
-/// BC7 comes before the formats that would lose nothing. Desktop drivers offer ETC2 and ASTC beside it, but
-/// mostly hold them decoded.
+/// BC7 comes before ETC2 and ASTC, though one of those would be lossless: desktop drivers that offer
+/// them mostly store them decompressed.
 fn block_targets(transcoder: &Transcoder<'_>) -> impl Iterator<Item = (TargetFormat, Format)> {
     let source = transcoder.source_format();
     let own_astc = match source {
@@ -42,7 +42,7 @@ fn block_targets(transcoder: &Transcoder<'_>) -> impl Iterator<Item = (TargetFor
 
 fn target(transcoder: &Transcoder<'_>, options: Options, is_srgb: bool) -> (TargetFormat, Format) {
     let (width, height) = transcoder.base_dimensions();
-    // Some drivers refuse a first mip that cuts through BC's blocks.
+    // Some drivers refuse a BC texture whose first mip is not a whole number of 4x4 blocks.
     let fits = |format: Format| {
         format.compression() != Some(Compression::Bc)
             || (width.is_multiple_of(4) && height.is_multiple_of(4))
@@ -62,7 +62,7 @@ fn target(transcoder: &Transcoder<'_>, options: Options, is_srgb: bool) -> (Targ
 }
 
 /// In a `.basis` file each picture is a slice that has a size of its own, in pixels and in blocks. The crate
-/// trusts both, and tells only those of the first layer.
+/// trusts both and reports only the first layer's, so every slice is checked against the layout here.
 fn check_slices(file: &[u8], layout: Layout, block: (u32, u32)) -> Result<()> {
     const SLICE_BYTES: usize = 23;
     let cut = || failure(BasisError::Truncated);
@@ -100,12 +100,12 @@ pub fn decode(file: &[u8], options: Options, is_srgb: bool) -> Result<Image> {
     }
     let is_cube = faces == 6 && layout.layers == 6;
     check_layout(layout, is_cube)?;
-    // It must fit a device that has to decode it, too.
+    // A device that lacks the format decodes it to RGBA8, which must be within the limit too.
     check_layout(Layout { format: Format::Rgba8, ..layout }, is_cube)?;
     if file.starts_with(MAGIC) {
         check_slices(file, layout, transcoder.source_format().block_dims())?;
     }
-    // The crate's allocations cannot fail, so there must be room for them too.
+    // The crate aborts if an allocation fails, so check first that there is room for its buffers too.
     drop(Room::for_bytes((layout.bytes() as usize).saturating_mul(2))?);
     let mut bytes = Vec::new();
     for mip in 0..layout.mips {
@@ -119,7 +119,8 @@ pub fn decode(file: &[u8], options: Options, is_srgb: bool) -> Result<Image> {
                     DecodeFlags::NONE,
                 )
             })?;
-            // The target is supported, yet the crate blames it for any block that it cannot decode.
+            // The crate reports a block that it cannot decode as an unsupported feature. The target is
+            // known to be supported, so that means damage.
             let picture = picture.map_err(|cause| match cause {
                 BasisError::UnsupportedFeature(_) => broken(DAMAGED),
                 _ => failure(cause),

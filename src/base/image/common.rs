@@ -14,14 +14,15 @@ use crate::{
     pixels::{Format, Layout, convert::convert},
 };
 
-/// No format but WebP gets more pixels than this out of a byte.
+/// A file that claims more pixels than this for each of its bytes is taken to be cut short. WebP is
+/// exempt, since it can compress further.
 const MOST_PIXELS_PER_BYTE: u64 = 1024;
 
 pub fn kind_of(file: &[u8]) -> Option<ImageFormat> {
     match file {
-        // Some writers name themselves in place of Radiance.
+        // The signature is "#?RADIANCE", but some programs write their own name after the "#?".
         [b'#', b'?', ..] => Some(ImageFormat::Hdr),
-        // A TGA has no signature. These are its kinds of colour map and of picture.
+        // A TGA has no signature, so it is recognised by its colour map type and image type.
         [_, 0, 2 | 3 | 10 | 11, ..] | [_, 1, 1 | 2 | 9 | 10, ..] if file.len() > 18 => {
             Some(ImageFormat::Tga)
         }
@@ -49,7 +50,7 @@ pub fn decode(file: &[u8], kind: ImageFormat) -> Result<Image> {
     if is_too_short || (kind == ImageFormat::Jpeg && !has_end_of_jpeg(file)) {
         return Err(broken("it is cut short"));
     }
-    // The crate's allocations cannot fail, so there must be room for them all.
+    // The crate aborts if an allocation fails, so check first that there is room for them all.
     let most = decoder.total_bytes() + 3 * layout.bytes();
     drop(Room::for_bytes(most.try_into().unwrap_or(usize::MAX))?);
     let picture = guarded(|| DynamicImage::from_decoder(decoder))?.map_err(failure)?;
@@ -71,11 +72,11 @@ pub fn decode(file: &[u8], kind: ImageFormat) -> Result<Image> {
     })
 }
 
-/// The decoder fills in what is missing with grey, so only the end's marker shows that a scan is whole.
+/// The decoder fills a truncated JPEG with grey, so only the end-of-image marker shows that it is whole.
 fn has_end_of_jpeg(file: &[u8]) -> bool {
     const START_OF_SCAN: &[u8] = b"\xff\xda";
     const END: &[u8] = b"\xff\xd9";
-    // An end in the first part of a file may be that of its thumbnail.
+    // An end marker in the first half of a file may belong to its thumbnail, if a scan follows it.
     let last_end = file.windows(2).rposition(|pair| pair == END);
     last_end.is_some_and(|end| {
         end > file.len() / 2 || !file[end..].windows(2).any(|pair| pair == START_OF_SCAN)

@@ -63,7 +63,8 @@ pub fn decode(mut data: &[u8], options: Options) -> Result<Image> {
     let mips = mips(&header, rows, length);
     rows.layout.mips = mips;
     check_layout(rows.layout, is_cube)?;
-    // Pitches are often wrong, so only one is believed: rows padded to four bytes, as in a BMP.
+    // The header's pitch is often wrong. It is believed only if it says that rows are padded to four
+    // bytes, as in a BMP.
     let packed = rows.pitch(0);
     let padded = packed.next_multiple_of(4);
     if padded != packed
@@ -88,7 +89,8 @@ pub fn decode(mut data: &[u8], options: Options) -> Result<Image> {
         is_premultiplied: alpha == Some(AlphaMode::Premultiplied),
         bytes: read_pixels(rows, data)?,
     };
-    // An encoder writes blocks that are opaque, but an unused byte of a pixel may be anything.
+    // In a file marked opaque, an uncompressed pixel's alpha may hold anything, so it is set to 1.
+    // Compressed blocks are taken to be opaque already.
     if alpha == Some(AlphaMode::Opaque)
         && !layout.format.is_compressed()
         && !layout.format.is_integer()

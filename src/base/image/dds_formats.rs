@@ -1,4 +1,4 @@
-//! What the three ways of naming a format in a DDS header mean.
+//! Reads the pixel format of a DDS header, which is a DXGI format, a FourCC code or a set of bit masks.
 
 use dds::header::{DxgiFormat, FourCC, PixelFormatFlags, RawHeader, RawPixelFormat};
 

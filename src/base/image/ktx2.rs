@@ -1,7 +1,7 @@
 //! KTX2 files.
 //!
 //! The crate's `Reader` is not used, because it panics on a format descriptor with a block side
-//! of 256. The Vulkan format says all that is needed.
+//! of 256. Only two bytes of the descriptor are read here; the Vulkan format says the rest.
 
 use std::{
     borrow::Cow,
@@ -20,7 +20,7 @@ use crate::{
 /// The offset of the flags byte in the format descriptor, and the only flag that it defines.
 const DESCRIPTOR_FLAGS: usize = 15;
 const ALPHA_PREMULTIPLIED: u8 = 1;
-/// The same for the transfer function.
+/// The offset of the transfer function in the format descriptor, and its value for sRGB.
 const DESCRIPTOR_TRANSFER: usize = 14;
 const TRANSFER_SRGB: u8 = 2;
 
@@ -41,7 +41,8 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
         descriptor.get(DESCRIPTOR_FLAGS).is_some_and(|flags| flags & ALPHA_PREMULTIPLIED != 0);
     let Some(format) = header.format else {
         let is_bottom_up = is_bottom_up(value("KTXorientation"), Format::Rgba8)?;
-        // Blocks can be neither turned over nor swizzled.
+        // With no Vulkan format, the data is Basis Universal. Compressed blocks can be neither flipped
+        // nor swizzled, so a file that needs either is transcoded to plain pixels.
         let is_changed = is_bottom_up || !swizzle::is_plain(value("KTXswizzle"));
         let options = if is_changed { Options::default() } else { options };
         let is_srgb = descriptor.get(DESCRIPTOR_TRANSFER) == Some(&TRANSFER_SRGB);
@@ -189,7 +190,7 @@ fn decompress(data: &[u8], scheme: Option<Scheme>, needed: usize) -> Result<Cow<
     }
 }
 
-/// Asks for a byte too many, so that the stream's end and checksum are read.
+/// Asks for one byte more than `needed`, so that the stream's end and checksum are read.
 fn read(stream: impl Read, needed: usize) -> Result<Vec<u8>> {
     let mut level = Vec::new();
     match stream.take(needed as u64 + 1).read_to_end(&mut level) {

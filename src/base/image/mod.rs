@@ -30,13 +30,13 @@ const MAX_BYTES: u64 = 1 << 30;
 const OTHER_KINDS: [(&[u8], &str); 2] = [(b"GIF8", "GIF"), (b"\xabKTX 11", "KTX1")];
 const KINDS: &str = "DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR";
 
-/// The format is never BGRA or depth. Only the mips that the file holds are here.
+/// A decoded image, with only the mips that its file holds. Its format is never BGRA or depth.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     pub layout: Layout,
     /// A cube's layers are the faces +X, -X, +Y, -Y, +Z and -Z.
     pub is_cube: bool,
-    /// An array of cubes is an array of their faces.
+    /// An array of cubes loads as a plain array of their faces, without `is_cube`.
     pub is_array: bool,
     /// Set if the format has one channel, and the file says that it is a brightness.
     pub grey: Option<Grey>,
@@ -100,7 +100,8 @@ fn broken(cause: impl std::fmt::Display) -> Error {
     error!(ImageBroken, "not a whole image file: {cause}")
 }
 
-/// The crates that read WebP and Basis Universal panic on some sizes that contradict each other, deep in a file.
+/// Turns a decoder's panic into an error. The crates that read WebP and Basis Universal panic on some
+/// files whose inner sizes contradict each other.
 fn guarded<T>(read: impl FnOnce() -> T) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(read))
         .map_err(|_| broken("its data is damaged"))
@@ -110,7 +111,7 @@ fn unsupported(what: impl std::fmt::Display) -> Error {
     error!(Unsupported, "the file holds {what}, which kakan does not read")
 }
 
-/// After this, no arithmetic on the layout can overflow.
+/// Refuses a layout that is empty or over a limit. No arithmetic can overflow on one that passes.
 fn check_layout(layout: Layout, is_cube: bool) -> Result<()> {
     let Layout { size: (width, height), layers, format, .. } = layout;
     ensure!(width > 0 && height > 0, ImageBroken, "the size {width}x{height} has no pixels");

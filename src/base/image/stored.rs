@@ -27,7 +27,7 @@ pub enum Stored {
     Masked { bytes: usize, masks: [u32; 4], is_srgb: bool },
     /// This many channels, in a layout that no [`Format`] has. They become floats.
     Channels(ChannelType, usize),
-    /// Four bytes that hold more than RGBA8 can. They become 16-bit floats.
+    /// A packed 32-bit format, such as RGB10A2, that is more precise than RGBA8. It becomes RGBA16F.
     Packed(Format),
 }
 

@@ -66,7 +66,7 @@ with_features! {
     }
 }
 
-/// The fields are those of `abi::QueryResult`.
+/// A query's result. The fields are those of `abi::QueryResult`.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Counted {
     pub frame: u64,
@@ -111,7 +111,7 @@ impl<'de> Deserialize<'de> for Error {
 }
 
 impl Description {
-    /// A resource that each frame which draws this one uses too, or null.
+    /// The resource that is used whenever this one is drawn, such as a figure's model, or null.
     pub fn base(&self) -> Handle {
         match_description!(self,
             F(own) => F::base(own),
@@ -216,7 +216,7 @@ impl Resource {
     /// The edit must be checked and of this resource's kind, and [`Resource::reserve_for`] must come first.
     pub fn apply(&mut self, edit: &Edit) {
         match (&mut self.description, edit) {
-            // A file that was saved since may have given the texture another shape.
+            // The shape is checked again, since reloading the texture's file may have changed it.
             (
                 Description::Plain(Payload::Texture { shape, pixels: Some(all) }),
                 Edit::Texture { level, area, pixels },

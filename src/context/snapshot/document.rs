@@ -85,6 +85,7 @@ pub struct SavedDeferredGroup {
     pub frame: SavedFrame,
     pub ticket: u64,
     pub priority: i32,
+    /// Identifies the target: its recording's serial number, and its index in that.
     pub family: (u64, usize),
 }
 
@@ -123,7 +124,8 @@ impl Document {
         }
     }
 
-    /// Ends each load whose outcome is not in the queue, since a file cannot go on with it.
+    /// Marks as failed each texture that is still loading and whose outcome is not in the queue, since a
+    /// snapshot file cannot resume the load.
     pub fn fail_loads(&mut self) {
         let ended = self.queue.iter().filter_map(|item| match item {
             Item::Command(Command::Edit(handle, Edit::Image(_) | Edit::Failure(_))) => {
@@ -143,8 +145,8 @@ impl Document {
     /// Leaves out the host's pointers and paths, as a file must.
     pub fn make_portable(&mut self) {
         self.all_resources().for_each(Resource::make_portable);
-        // Only targets are read back again, so any other texture that was the host's must keep its pixels
-        // in its description.
+        // Later snapshots read back only targets. So the contents of any other texture that was the
+        // host's are moved into its description.
         let with_contents: BTreeSet<Handle> = self.contents.iter().map(|each| each.0).collect();
         let mut unread = BTreeMap::new();
         for resource in &mut self.resources {

@@ -35,8 +35,8 @@ fn has_extension(name: &str) -> bool {
     })
 }
 
-/// Whether the resource goes by the path that it was loaded from, for lack of a label. Only some
-/// kinds remember their files, so for the others the look of the label decides.
+/// Whether the label is the path that the resource was loaded from, as it is when the host gives none.
+/// Only some kinds remember their files; for the others, it counts if it looks like a path.
 fn is_labelled_by_path(resource: &Resource) -> bool {
     let label = &resource.label;
     if !label.contains(SEPARATORS) {
@@ -84,8 +84,8 @@ fn quoted_length(text: &str) -> Option<usize> {
     })
 }
 
-/// kakan's messages quote each path and label as Rust's `Debug` does. `labels` are the host's own,
-/// in that form.
+/// Strips the folders from each path in a message. kakan's messages quote paths and labels as Rust's
+/// `Debug` does. `labels` are the host's own, quoted in that way, and are left as they are.
 fn strip_message(message: &str, labels: &FxHashSet<String>) -> String {
     let mut stripped = String::new();
     for mut rest in message.split_inclusive('\n') {

@@ -9,7 +9,8 @@ use crate::{error::Result, os::heap};
 
 /// A generous guess at the memory for one key or value, which allows for a list that has doubled.
 const VALUE_BYTES: usize = 48;
-/// Binary values from this size on need their own stretch of addresses.
+/// A string or binary value of at least this size is tried as an allocation of its own, since it needs
+/// contiguous addresses.
 const LARGE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// Takes that much memory for a moment. Nothing is written to it, so this is quick.
+    /// Allocates the counted memory and frees it again. Nothing is written to it, so this is quick.
     pub fn check_fits(&self) -> Result<()> {
         let mut blocks = Vec::new();
         for &size in self.large.iter().chain([&self.small_bytes]) {
@@ -82,7 +83,7 @@ impl<'de> Visitor<'de> for &mut Footprint {
         self.add(bytes.len())
     }
 
-    /// A MessagePack extension, under a key of a later release.
+    /// A MessagePack extension value, which a later release may write under a key that this one ignores.
     fn visit_newtype_struct<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
         from.deserialize_any(self)
     }

@@ -63,9 +63,11 @@ pub struct SwappedContext {
     pub features: Vec<(u8, Vec<u8>)>,
     /// The resources that had failed. In a good build, no other does.
     pub failed: Vec<Handle>,
+    /// Whether the old build's dry run failed. If so, the new build need not pass one.
     pub dropped_jobs: bool,
-    /// The names by which the host knows kakan's textures, and which these keep.
+    /// The GL names by which the host knows kakan's textures. They stay the same in the next build.
     pub gl_names: Vec<(Handle, u32)>,
+    /// What was passed over in choosing the device, as `abi::ContextInfo` reports it.
     pub passed_over: String,
     pub capture: Option<PathBuf>,
 }
@@ -77,6 +79,7 @@ pub struct SwappedModule {
     pub copy: PathBuf,
     /// A newer build that is loaded, and waits for the host.
     pub next_copy: Option<PathBuf>,
+    /// Whether the file at `path` has changed since its watch last reported it.
     pub is_behind: bool,
 }
 
@@ -104,8 +107,8 @@ impl Pacing {
         most_scale: 1.0,
     };
 
-    /// How long a turn waits for a frame. It ends also if there is nothing to show then, since the
-    /// host must go on taking its window's messages.
+    /// How long a turn of the frame loop waits for a frame. The wait is finite even with replays off,
+    /// since the host must go on handling its window's messages.
     pub fn wait(&self) -> f64 {
         self.replay.unwrap_or(Self::REPLAY)
     }

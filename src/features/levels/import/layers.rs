@@ -146,7 +146,7 @@ impl Importer<'_> {
                 first.x,
                 first.y
             );
-            // An empty cell may still have flips.
+            // An empty cell may still have flip bits, which are cleared so that it is 0.
             tiles
                 .iter_mut()
                 .filter(|tile| **tile & abi::LEVEL_TILE_BITS == 0)

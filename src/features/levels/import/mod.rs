@@ -1,4 +1,4 @@
-//! Makes a level of a map and the files that it names.
+//! Imports a Tiled map, with the tilesets, templates and pictures that it names, as a level.
 
 mod layers;
 mod objects;
@@ -32,12 +32,13 @@ const MOST_WARNINGS: usize = 16;
 /// Reads a whole file.
 pub type Reader<'a> = &'a mut dyn FnMut(&Path) -> Result<Vec<u8>>;
 
-/// The folder of a file that is being read, from the map's folder.
+/// The folder of the file that is being read, relative to the map's folder.
 #[derive(Clone, Copy)]
 struct Folder<'a>(&'a Path);
 
 impl Folder<'_> {
-    /// As in Tiled, ".." takes a name away whatever links there are. Backslashes separate on every system.
+    /// As in Tiled, ".." removes the name before it, even if that is a symbolic link. A backslash is a
+    /// separator on every system.
     fn resolve(self, reference: &str) -> Result<PathBuf> {
         const MAX_PATH_BYTES: usize = 4096;
         ensure!(
@@ -76,7 +77,7 @@ struct Importer<'a> {
     gallery: Gallery,
     /// The first ids of the tilesets that have files of their own.
     tileset_files: FxHashMap<PathBuf, u32>,
-    /// By their files, and whether their tiles are wanted.
+    /// The templates read so far, by their file and by whether their tileset was resolved.
     templates: FxHashMap<(PathBuf, bool), Template>,
     /// The collision shapes, which go after the layers' objects in the end.
     shapes: Vec<Object>,
@@ -163,7 +164,7 @@ fn color_of(text: &str) -> [f32; 4] {
 }
 
 impl Importer<'_> {
-    /// The one path of a file that may be named in several ways. `path` is from the map's folder.
+    /// Joins `path` to the map's folder and normalises it, so that spellings of one path compare equal.
     fn whole_path(&self, path: &Path) -> PathBuf {
         cleaned(&self.map_folder.join(path))
     }

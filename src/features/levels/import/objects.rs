@@ -17,7 +17,8 @@ use crate::{
     os::heap::try_collect_checked,
 };
 
-/// An object with no tags, whose points are still from its position.
+/// An object that is not placed yet, so its points are relative to its position. Its tags are kept in
+/// `Level::templates`.
 pub type Template = Object;
 
 const OUTLINES: [(&str, u32); 6] = [
@@ -48,7 +49,7 @@ fn points_of(outline: &Node<'_>) -> Result<Vec<[f64; 2]>> {
     try_collect_checked(written.chain(outline.all("point").map(|point| Ok(place_of(point)))))
 }
 
-/// Changes what the node sets.
+/// Overrides the fields of `object`, a template or the default, with those that the node sets.
 fn overridden(mut object: Object, node: &Node<'_>) -> Result<Object> {
     let size = ["width", "height"].map(|name| node.number(name).unwrap_or(0.0));
     if size.iter().all(|&side| side > 0.0) || object.template.is_none() {
@@ -74,7 +75,7 @@ fn overridden(mut object: Object, node: &Node<'_>) -> Result<Object> {
 }
 
 impl Importer<'_> {
-    /// Everything but the position and the points is as it will stay.
+    /// Reads an object on top of `base`. Its geometry stays as in the file until [`Self::placed`].
     fn unplaced(&mut self, node: &Node<'_>, folder: Folder<'_>, base: Object) -> Result<Object> {
         let object = overridden(base, node)?;
         self.count(size_of::<Object>() + size_of_val(&object.points[..]) + object.text.len())?;
@@ -88,7 +89,8 @@ impl Importer<'_> {
         })
     }
 
-    /// Its template is not followed to a tileset, which might lead in a circle.
+    /// Reads a tile's collision shape. Its template's tileset is not loaded, since that may be the
+    /// tileset that is being read.
     pub(super) fn collision_shape(
         &mut self,
         node: &Node<'_>,
@@ -112,7 +114,7 @@ impl Importer<'_> {
         try_push(&mut self.level.objects, object)
     }
 
-    /// Puts the object on the screen, and gives it the points of its outline there.
+    /// Converts the object's position to the level's pixels, and works out its outline's points in them.
     fn placed(&self, mut object: Object, grid: &Grid) -> Object {
         let in_file = DVec2::from(object.position);
         let position = grid.object_pixel(in_file);
@@ -147,7 +149,7 @@ impl Importer<'_> {
         object
     }
 
-    /// What an object starts from.
+    /// A copy of the template that the node names, or the default object if it names none.
     fn template(&mut self, node: &Node<'_>, folder: Folder<'_>, has_tiles: bool) -> Result<Object> {
         if node.string("template").is_empty() {
             return Ok(plain_object());

@@ -21,9 +21,9 @@ use crate::{
 
 /// Every device can hold a texture of this size. A larger picture is a texture of its own.
 const PAGE_SIDE: u32 = 2048;
-/// A repeating picture is laid beside itself until it is this large, so that it takes few sprites.
+/// A repeating picture is tiled until it is at least this large, so that drawing it takes few sprites.
 const LEAST_REPEATED_SIDE: u32 = 256;
-/// Room is looked for only in so many of the latest pages, which keeps the time linear.
+/// Only this many of the latest pages are searched for room, which keeps the packing time linear.
 const OPEN_PAGES: usize = 4;
 
 type Texel = [u8; 4];
@@ -33,10 +33,11 @@ struct Picture {
     texels: Vec<Texel>,
 }
 
+/// The decoded pictures, which wait here to be packed.
 pub struct Gallery {
     max_texture_size: u32,
     pictures: Vec<Picture>,
-    /// By the file and the colour that is transparent.
+    /// The pictures read so far, by their file and their transparent colour key.
     known: FxHashMap<(PathBuf, Option<Texel>), Art>,
 }
 
@@ -145,7 +146,7 @@ impl Importer<'_> {
         self.gallery.add(Picture { size: [width, height], texels })
     }
 
-    /// A picture that looks the same when it is repeated along these axes, and is not small.
+    /// Tiles a small picture along the axes on which it repeats, to at least [`LEAST_REPEATED_SIDE`].
     pub(super) fn enlarged(&mut self, art: Art, repeats: [bool; 2]) -> Result<Art> {
         let copies = |axis: usize| {
             if repeats[axis] { LEAST_REPEATED_SIDE.div_ceil(art.size[axis]) } else { 1 }

@@ -38,7 +38,7 @@ impl Importer<'_> {
         let class = node.owned(if has_type { "type" } else { "class" })?;
         let mut properties = Vec::new();
         self.add_properties(node, "", folder, &mut properties)?;
-        // Of two with one name the later counts.
+        // If two properties have the same name, the later one is kept.
         properties.reverse();
         properties.sort_by(|a: &Property, b| a.name.cmp(&b.name));
         properties.dedup_by(|a, b| a.name == b.name);

@@ -32,7 +32,8 @@ fn alignment_of(name: &str) -> Option<[f32; 2]> {
         .map(|at| [at % 3, at / 3].map(|place| place as f32 / 2.0))
 }
 
-/// As in Tiled, the picture's real size counts, and the margin is needed only on the left and at the top.
+/// Cuts a tileset's picture into a grid of tiles. As in Tiled, the picture's real size counts, not the
+/// declared one, and the margin is needed only on the left and at the top.
 fn cut(node: &Node<'_>, picture: Art) -> Result<Sheet> {
     let size: [u32; 2] = [node.whole("tilewidth")?, node.whole("tileheight")?];
     if size.contains(&0) {
@@ -143,7 +144,7 @@ impl Importer<'_> {
                 .map_err(|error| error.about(format_args!("tile {number}")))?;
             tileset.tiles.insert(number, tile);
         }
-        // JSON from before Tiled 1.2 has these apart.
+        // JSON from before Tiled 1.2 lists the tiles' properties separately from the tiles.
         for each in node.all("tileproperties") {
             let properties = self.tags(each, folder)?.properties;
             tileset.tiles.entry(each.whole("id")?).or_default().tags.properties = properties;

@@ -74,7 +74,7 @@ fn check_depth(depth: usize) -> Result<()> {
 
 pub fn parse<'a>(file: &'a str, tag: &'static str) -> Result<Node<'a>> {
     let mut root = element(tag, file, 0)?;
-    // Early versions do not say what a file is.
+    // Early versions of Tiled write no "type", and then the file is taken to be the expected kind.
     if let Some(own) =
         ["map", "tileset", "template"].into_iter().find(|&each| root.get("type") == Some(each))
     {

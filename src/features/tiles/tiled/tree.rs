@@ -9,7 +9,7 @@ use crate::{
     os::heap::{self, Room},
 };
 
-/// Groups alone can be nested half as deep.
+/// How deep elements can be nested. The limit for layer groups, `MAX_GROUP_DEPTH`, is half of this.
 pub const MAX_DEPTH: usize = 256;
 const MAX_CHILDREN: usize = 1 << 22;
 
@@ -22,7 +22,7 @@ pub struct Node<'a> {
     pub text: Cow<'a, str>,
 }
 
-/// Reads "#RRGGBB" or "#AARRGGBB", with or without the sign, as red, green, blue and alpha.
+/// Reads "#RRGGBB" or "#AARRGGBB", with or without the "#", as red, green, blue and alpha.
 pub fn read_color(text: &str) -> Option<[u8; 4]> {
     let digits = text.trim().trim_start_matches('#');
     let color = match (digits.len(), u32::from_str_radix(digits, 16).ok()?) {
@@ -116,7 +116,7 @@ impl<'a> Node<'a> {
         self.get(name)?.trim().parse().ok().filter(|number: &f64| number.abs() <= f32::MAX.into())
     }
 
-    /// Two such attributes.
+    /// Reads two attributes as [`Self::number`] does, with `default` for each that is absent.
     pub fn pair(&self, names: [&str; 2], default: f32) -> [f32; 2] {
         names.map(|name| self.number(name).map_or(default, |number| number as f32))
     }
