@@ -1,4 +1,4 @@
-//! A segment against a set of instances that is never written.
+//! A segment against a set of instances whose data never changes.
 
 use glam::{Affine3A, Vec3};
 
@@ -12,7 +12,8 @@ use crate::{
 
 pub struct KeptInstances {
     pub data: InstanceData,
-    /// The instances' boxes, and the mesh's box that they were worked out from. The first ray makes them.
+    /// The mesh's box, and the tree of the instances' boxes that was built from it. The first ray builds the
+    /// tree, and so does the first after the mesh's box has changed.
     tree: Option<([Vec3; 2], BoxTree)>,
 }
 

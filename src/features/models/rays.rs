@@ -1,4 +1,4 @@
-//! A model's rest pose, arranged for rays.
+//! The triangles of a model's rest pose, in a bounding volume hierarchy for rays.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use super::Models;
 use crate::{error::Result, fallible::try_with_capacity, handle::Handle, rays::Triangles};
 
 impl Models {
-    /// The first call arranges the triangles, and the model keeps them. It must be loaded.
+    /// The first call builds the hierarchy, and the model keeps it. The model must be loaded.
     pub fn triangles_of(&self, model: Handle) -> Result<Arc<Triangles>> {
         let model = self.all.get(model)?;
         if let Some(triangles) = model.rest_triangles.get() {

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::rays::{Contact, Segment};
 
-/// By how much of its size a triangle is widened, and by how many tiles the map's heights are.
+/// The tolerance for rounding. A triangle is widened by this fraction of its size, and a range of heights by this
+/// fraction of a tile.
 const SLACK: f64 = 1e-7;
 
 pub struct TileHit {

@@ -35,7 +35,7 @@ pub struct Caster<'a> {
     pub models: &'a Models,
     pub services: &'a dyn Services,
     pub cell_size: f32,
-    /// The `abi::RAY_SKIP_` flags.
+    /// The ray's `abi::RAY_SKIP_` flags.
     pub skipped: u32,
 }
 
@@ -57,7 +57,8 @@ impl Content {
     }
 }
 
-/// Runs `cast` in the space of the cell's tiles and voxels, which on a sphere is not its rigid one.
+/// Runs `cast` in the space of the cell's tiles and voxels. On a sphere that differs from the cell's rigid space,
+/// so the segment is transformed into it, and the normal back.
 fn in_flat_space(
     content: &Content,
     segment: Segment,

@@ -1,4 +1,4 @@
-//! Rays beyond the rings. At each place, a ray meets the finest level that has come.
+//! Rays beyond the rings. At each place, a ray meets the finest level that has loaded.
 
 use super::{
     World, WorldHit,
@@ -12,14 +12,15 @@ use crate::{
     rays::{Contact, Segment},
 };
 
-/// After a hit that does not count, the ray goes on from this part of a far cell's length behind it.
+/// After a hit that a finer level covers, the ray resumes this fraction of a far cell's length farther on.
 const STRIDE: f64 = 1e-3;
 
 /// Where a ray crosses the ground of one level of far cells.
 struct Crossings {
     /// The first place that no finer level covers.
     uncovered: Option<WorldHit>,
-    /// Where the ray went under this ground over that of a finer level, if it has not come up again before `uncovered`.
+    /// Where the ray last went under this level's ground, at a place that has ground of a finer level too.
+    /// `None` if it came up again before `uncovered`.
     last_dive: Option<WorldHit>,
 }
 
@@ -75,7 +76,8 @@ impl World {
         Ok(Crossings { uncovered: None, last_dive })
     }
 
-    /// Whether all within `distance` of a place is in this level's rings. So a short ray skips the far cells.
+    /// Whether all within `distance` of a place is in this level's rings, loaded or not. If so, a ray skips the
+    /// coarser levels.
     fn surrounds(&self, place: Place, distance: f64) -> bool {
         let space = self.residency.space;
         let reach = far::reach(&space, self.residency.rules()) * f64::from(space.cell_size);
@@ -84,7 +86,7 @@ impl World {
             .any(|observer| space.offset(observer.place, place).length() + distance < reach)
     }
 
-    /// Of the levels below `level`, at one of the world's own cells.
+    /// The finest level below `level` that is resident or known to be absent at `cell`, which is of level 0.
     fn finest_that_has_come(&self, cell: Cell, level: u8) -> Option<u8> {
         (0..level).find(|&finer| {
             let state = self.level(finer).residency.state(cell.at_level(finer));
@@ -92,6 +94,7 @@ impl World {
         })
     }
 
+    /// Converts a hit in a level of far cells to the cells of level 0.
     fn in_own_cells(&self, hit: WorldHit, level: u8) -> Result<WorldHit> {
         let space = self.residency.space;
         let (place, _) =

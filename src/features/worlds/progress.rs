@@ -1,4 +1,4 @@
-//! Tells the host how far a world's cells have come, and waits for them.
+//! Tells the host how many of a world's cells have loaded, and waits for the rest.
 
 use std::time::Duration;
 
@@ -20,6 +20,7 @@ const GATHERING_TIME: f64 = 0.02;
 
 impl dyn Access<Worlds> + '_ {
     /// Counts the cells around a place, or else around the first observer. Also returns [`World::totals`].
+    /// Waits up to `timeout` for each of those cells to be ready or to fail.
     pub fn progress(
         &self,
         handle: Handle,

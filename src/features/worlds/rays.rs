@@ -18,9 +18,9 @@ use crate::{
 
 pub struct WorldHit {
     pub contact: Contact,
-    /// Rebased.
+    /// Where the contact is, measured from the cell that it lies in.
     pub place: Place,
-    /// The cell that holds the thing.
+    /// The cell that holds the thing. A prop can reach out of its cell, so this may not be the cell of `place`.
     pub cell: Cell,
     pub thing: Thing,
 }

@@ -13,7 +13,8 @@ use crate::{
     rays::{Contact, Segment},
 };
 
-/// Between two of its points that are a quad apart, a segment strays less than so many quads from the line in the grid.
+/// A straight segment is a curve in a bent cell's grid. Over the length of one quad, that curve stays within this
+/// many quads of its chord.
 const STRAY: f64 = 0.1;
 
 impl World {
@@ -42,7 +43,8 @@ impl World {
 }
 
 impl Content {
-    /// The first contact with the triangles as they are drawn. The segment and the normal are in the cell's rigid space.
+    /// The first contact with the terrain's triangles, bent but not morphed. The segment and the normal are in the
+    /// cell's rigid space.
     pub(super) fn cast_at_bent_terrain(&self, segment: Segment) -> Option<Contact> {
         let (heights, bend) = self.heights.as_ref().zip(self.site.bend)?;
         let [low, high] = self.terrain_bounds().map(|corner| corner.as_dvec3());

@@ -104,7 +104,7 @@ impl Recorder {
         reserve(&mut self.recording.runs, runs, "jobs")
     }
 
-    /// Has the jobs that `add` adds count as one bulk, in which each has an index.
+    /// Runs `add`, and notes that its jobs came from one bulk call, so that each has an index within that call.
     #[inline(always)]
     pub fn as_bulk(&mut self, add: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         reserve(&mut self.recording.bulks, 1, "jobs")?;
@@ -268,7 +268,8 @@ impl Recorder {
         target.last_run = index;
     }
 
-    /// Adds a job that copies a part of `source` to `area`. It has a state of its own, and leaves the current one.
+    /// Adds a job that copies a part of `source` to `area`. It has a state of its own, and the current one is
+    /// unchanged.
     pub fn add_copy(&mut self, source: Handle, part: CopiedPart, area: Rect) -> Result<()> {
         let target = self.current_target()?;
         let extra = self.extra(Extra { operation: Operation::Copy(part), ..Extra::default() })?;
@@ -285,7 +286,7 @@ impl Recorder {
             .and_then(|()| self.change(|options| options.viewport = area))
             .and_then(|()| self.add_job(job));
         self.pop()?;
-        // A target that names no picture has the first surface.
+        // A target that names no picture draws into the first surface, which may be the source.
         let target = &mut self.recording.targets[target];
         if target.pictures().next().is_none() || target.pictures().any(|own| own == source) {
             target.flags |= TARGET_STARTS_PASS;

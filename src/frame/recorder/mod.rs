@@ -1,6 +1,6 @@
 //! The recording calls. They resolve inheritance as they go: a state is three indices, and a state that
-//! never gets a job is overwritten by the next. Only `rectangles` does floating-point arithmetic, under
-//! a guard of its own.
+//! never gets a job is overwritten by the next. While the host records, only `rectangles` does
+//! floating-point arithmetic, under a guard of its own. `rewriting` runs later, at submit.
 
 mod jobs;
 mod lights;
@@ -208,6 +208,7 @@ impl Recorder {
         Ok(())
     }
 
+    /// The fast path of [`Recorder::push`]. If it returns false, it has changed nothing.
     #[inline(always)]
     pub fn try_push(&mut self) -> bool {
         let is_plain = self.is_frozen() && self.stack.len() != self.stack.capacity();
@@ -216,6 +217,7 @@ impl Recorder {
         true
     }
 
+    /// The fast path of [`Recorder::pop`], for a state that was pushed in the current target.
     #[inline(always)]
     pub fn try_pop(&mut self) -> bool {
         let Some((_, state)) = self.stack.pop_if(|saved| Some(saved.0) == self.target) else {

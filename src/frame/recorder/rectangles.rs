@@ -17,7 +17,7 @@ const BATCH: usize = 64;
 pub struct Rectangle {
     pub position: Vec2,
     pub size: Vec2,
-    /// What lies at the position and is turned about, in fractions of the size.
+    /// The pivot, in fractions of the size. It lies at `position`, and the rectangle turns about it.
     pub origin: Vec2,
     pub rotation: f32,
     /// Bit 0 mirrors the square within the rectangle along X, and bit 1 along Y.
@@ -56,7 +56,7 @@ fn transposed(rows: [Vec4; 4]) -> [Vec4; 4] {
     bytemuck::cast(bytemuck::cast::<_, Mat4>(rows).transpose())
 }
 
-/// Of four stored rectangles, each as the start of an instance.
+/// The transforms of four stored rectangles, each packed as the first three vec4 of an instance.
 #[inline(always)]
 fn transforms(stored: [[Vec4; 2]; 4]) -> [[Vec4; 3]; 4] {
     let [x, y, width, height] = transposed(stored.map(|each| each[0]));
@@ -78,7 +78,7 @@ fn transforms(stored: [[Vec4; 2]; 4]) -> [[Vec4; 3]; 4] {
 }
 
 impl Recorder {
-    /// Like [`Recorder::add_textured`], but the job's own transform does not count. This needs no float guard.
+    /// Like [`Recorder::add_textured`], but `place` replaces the job's transform. The caller needs no float guard.
     #[inline(always)]
     pub fn add_rectangle(
         &mut self,
@@ -102,7 +102,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Must come before anything reads the instances.
+    /// Works out the transforms of the rectangles that still lack them. Call it before anything reads the instances.
     #[inline(never)]
     pub(super) fn place_rectangles(&mut self) {
         let Unplaced { starts, count } = &mut self.derived.unplaced;

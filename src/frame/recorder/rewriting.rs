@@ -118,7 +118,7 @@ impl Recorder {
         self.extra(Extra { scheduling: Scheduling { whole, ..scheduling }, ..Extra::default() })
     }
 
-    /// Gives the box around the last job. It counts only if that is alone in its run.
+    /// Records the box around the last job. It is used only if that job is alone in its run.
     pub fn set_piece_bounds(&mut self, bounds: CenteredBox) -> Result<()> {
         let Recording { runs, piece_bounds, .. } = &mut self.recording;
         if piece_bounds.len() < runs.len() {
@@ -149,7 +149,7 @@ impl Recorder {
         let clip_from_world = self.recording.clip_from_world(self.recording.settings(self.state));
         let mut clip_from_local = clip_from_world * self.combined_matrix(transform);
         if self.recording.settings(self.state).options.has_raster_flag(abi::RASTER_DEPTH_CLAMP) {
-            // With so little depth, next to nothing is nearer or farther than the view reaches.
+            // Depth clamping draws what is beyond the near and far planes, so this moves those planes far out.
             clip_from_local = Mat4::from_scale(Vec3::new(1.0, 1.0, 1e-4)) * clip_from_local;
         }
         Frustum::new(&clip_from_local)
@@ -169,7 +169,7 @@ impl Recorder {
         target.pictures().next().map(|texture| Attached { texture, level: target.colors[0].level })
     }
 
-    /// What [`Recorder::attach`] has stored there, unless the range is not of it.
+    /// The bytes that [`Recorder::attach`] stored in this range, or `None` if the range is out of bounds.
     pub fn attached(&self, range: DrawRange) -> Option<&[u8]> {
         self.recording.attached_bytes.get(range.first as usize..)?.get(..range.count as usize)
     }

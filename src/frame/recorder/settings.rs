@@ -1,5 +1,7 @@
 //! The recording calls that change a state.
 //!
+//! A state's *settings* are its options, its camera and the names that it binds. Its *row* has those names' values.
+//!
 //! Settings and rows that a job, a push or another target refers to are *frozen*. Changes go to a *draft*,
 //! which lies after them in the recording's tables. When the draft is needed, it is frozen in turn. But if
 //! earlier settings are the same, the state takes those: a host sets the same few again and again.
@@ -33,11 +35,11 @@ pub enum StateMatrix {
     Matrix,
 }
 
-/// Where some frozen settings have a name, so that setting it again takes no search.
+/// Caches where a name's value is in the rows of certain frozen settings, so that setting it again takes no search.
 #[derive(Clone, Copy)]
 struct Shortcut {
     name: Handle,
-    /// The index of the settings, and above that [`BindingKind::short_code`].
+    /// The index of the settings in the low 32 bits, and [`BindingKind::short_code`] in the high ones.
     key: u64,
     place: u32,
     row_length: u32,
@@ -79,7 +81,7 @@ impl Default for Draft {
 }
 
 impl Recorder {
-    /// For a recording that is new to the recorder.
+    /// Clears the caches and freezes all that the recording holds. Call it whenever the recording is replaced.
     pub(super) fn adopt_recording(&mut self) {
         self.draft.shortcuts.fill(Shortcut::NONE);
         self.derived.clear();
@@ -94,7 +96,7 @@ impl Recorder {
         draft.rows = recording.rows.len();
     }
 
-    /// Leaves the current state frozen.
+    /// Freezes the current state's settings and row, so that jobs can refer to them.
     #[inline(always)]
     pub(super) fn commit_draft(&mut self) {
         self.freeze_row();
@@ -204,7 +206,8 @@ impl Recorder {
         true
     }
 
-    /// The draft, for a change of its options or its camera.
+    /// The draft, for a change of its options or its camera. Its `like` then no longer names the settings that it
+    /// was copied from.
     fn unlike_draft(&mut self) -> Result<&mut Settings> {
         let index = self.draft.settings as u32;
         let draft = self.draft()?;

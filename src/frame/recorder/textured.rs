@@ -68,7 +68,7 @@ struct Latest {
     place: Place,
     textures: [Handle; Names::TEXTURE_SLOTS],
     count: usize,
-    /// The key that has the state with one slot, while that is the only one.
+    /// The key of the base's one-slot state, until a second state is derived from that base.
     only: Option<Key>,
 }
 

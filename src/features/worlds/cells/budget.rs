@@ -8,7 +8,7 @@ use super::{
 };
 use crate::abi::MAX_RINGS;
 
-/// How large a cell that was never loaded is taken to be, at each level.
+/// For each level of detail, the bytes that a cell is assumed to take until it has been loaded.
 #[derive(Clone, Default)]
 pub struct Estimates([Option<u64>; MAX_RINGS as usize]);
 
@@ -60,7 +60,8 @@ pub fn cut(
         size(coming).max(size(stuck))
     };
     let mut total: u64 = order.iter().map(|key| size(&slots[&key.cell])).sum();
-    // What only hysteresis keeps goes first, and a cell only when no detail is left to drop.
+    // Each pass starts at the farthest cell. The first drops what only hysteresis keeps, the second makes cells
+    // coarser, and the third drops whole cells.
     for pass in 0..3 {
         for QueueKey { cell, .. } in order.iter().rev() {
             let Some(slot) = slots.get_mut(cell).filter(|slot| slot.rank >= 0.0) else { break };

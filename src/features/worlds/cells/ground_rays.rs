@@ -5,8 +5,8 @@ use glam::DVec3;
 use super::{Heights, TerrainMesh, Vertex};
 use crate::rays::{Contact, Segment};
 
-/// By how much of its size a triangle is widened. The vertices are floats, which in the finest grid lie up
-/// to 6e-5 of a quad off its lines.
+/// A triangle is widened by this fraction of its size, so that no ray slips between two. The vertices are floats,
+/// which in the finest grid lie up to 6e-5 of a quad off its lines.
 pub const SLACK: f64 = 1e-4;
 
 /// The nearest contact with triangles whose corners lie at `position`, and the ground there.
@@ -26,7 +26,7 @@ pub fn meet_ground(
     nearest
 }
 
-/// The nearest contact on a plane, with the normal that lights the ground there.
+/// The nearest contact in a flat world, with the normal that lights the ground there.
 fn meet(segment: Segment, triangles: impl Iterator<Item = [Vertex; 3]>) -> Option<Contact> {
     let (Contact { t, normal }, ground) =
         meet_ground(segment, triangles, |corner| corner.position.as_dvec3())?;
@@ -34,7 +34,7 @@ fn meet(segment: Segment, triangles: impl Iterator<Item = [Vertex; 3]>) -> Optio
 }
 
 impl Heights {
-    /// The first contact with the ground as it is drawn, which lies between the two `levels`.
+    /// The first contact with the ground's triangles, unmorphed. `levels` are their least and greatest height.
     pub fn cast(&self, rim: &TerrainMesh, levels: [f32; 2], segment: Segment) -> Option<Contact> {
         let [low, high] = levels.map(f64::from);
         let margin = 1e-6 * (1.0 + low.abs().max(high.abs()));

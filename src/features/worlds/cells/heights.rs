@@ -158,7 +158,7 @@ impl Heights {
         self.values.len() + self.splat.len()
     }
 
-    /// The rim has two lines along each border, and a triangle for each of their samples.
+    /// An upper bound on the rim's size. It has two lines along each border, and a triangle for each of their samples.
     pub fn most_rim_bytes(&self, vertex_bytes: usize) -> usize {
         4 * (self.size.0 + self.size.1) as usize * (vertex_bytes + size_of::<[u32; 3]>())
     }
@@ -175,12 +175,12 @@ impl Heights {
             .fold([f32::MAX, f32::MIN], |[low, high], height| [low.min(height), high.max(height)])
     }
 
-    /// On a border, the slope is that of this side only.
+    /// The vertex at a sample. On a border, its slope comes from this cell's samples only.
     pub fn vertex(&self, at: [u32; 2]) -> Vertex {
         self.vertex_of_every(1, at)
     }
 
-    /// With the slopes that it would have if only every other sample were there.
+    /// Like [`Heights::vertex`], with the slopes that it would have if only every other sample were there.
     pub fn coarse_vertex(&self, at: [u32; 2]) -> Vertex {
         self.vertex_of_every(2, at)
     }
@@ -236,7 +236,7 @@ impl Heights {
         rows.flat_map(move |z| columns.clone().map(move |x| self.mesh([x.0, z.0], [x.1, z.1])))
     }
 
-    /// The ground as it is drawn, at a point of the cell.
+    /// The ground at a point of the cell, interpolated in the triangle that is drawn there, unmorphed.
     pub fn ground(&self, rim: &TerrainMesh, at: Vec2) -> Vertex {
         let [columns, rows] = self.quads();
         let (x, z) = ((at.x * columns as f32) as u32, (at.y * rows as f32) as u32);

@@ -1,4 +1,5 @@
-//! The shape that a cell's terrain has in the far cell that holds it, which has every other sample.
+//! The shape that a cell's terrain morphs toward: the one that it has in the far cell that holds it, which has
+//! only every other sample.
 //!
 //! That shape depends on the neighbours up to one sample in from a border. So where terrain morphs, the rim is drawn one
 //! quad wider, and the patches one narrower.
@@ -31,8 +32,8 @@ fn ring([columns, rows]: [u32; 2], depth: u32) -> impl Iterator<Item = Sample> {
         .flat_map(|[x, z]| [[x, z], [x, z + 1], [x + 1, z], [x + 1, z], [x, z + 1], [x + 1, z + 1]])
 }
 
-/// Cuts a rim's quads as the inner ones are cut, if all its borders have the cell's own samples. Then each triangle
-/// lies within one of the far cell's, and can morph into just that shape.
+/// Splits a rim's quads along the same diagonal as the inner ones, unless a coarser neighbour has thinned a border.
+/// Then each triangle lies within one of the far cell's, and can morph into exactly that shape.
 pub fn cut_evenly(rim: &mut TerrainMesh, quads: [u32; 2]) {
     let indices = indices_by_sample(rim, quads);
     if let Some(even) = ring(quads, 0).map(|corner| indices.get(&corner).copied()).collect() {
@@ -75,7 +76,8 @@ pub struct CoarseShape<'a> {
 }
 
 impl<'a> CoarseShape<'a> {
-    /// `rim` is one of [`Heights::coarse_vertex`]. Without it, the shape is right only in a [`narrowed`] patch.
+    /// `rim` must be built from [`Heights::coarse_vertex`]. Without it, the shape is right only in a
+    /// [`narrowed`] patch.
     pub fn new(heights: &'a Heights, rim: Option<&TerrainMesh>) -> Self {
         let vertices = rim.into_iter().flat_map(|rim| &rim.vertices);
         Self {
@@ -84,7 +86,8 @@ impl<'a> CoarseShape<'a> {
         }
     }
 
-    /// Also gives the way, in samples, to each end of the coarse edge that the sample lies on.
+    /// The coarse ground at a sample. Also gives the distance along X and Z, in samples, to either end of the coarse
+    /// edge that the sample lies on.
     pub fn at(&self, [x, z]: Sample) -> (Vertex, [u32; 2]) {
         let quads = self.heights.quads();
         let [across, down] =

@@ -96,8 +96,9 @@ impl PropEdits {
         Ok(ShownProps { items: items.into(), origins, loaded: loaded.clone(), item_bytes })
     }
 
-    /// Replaces the props from `first` on, which is at most their count, and adds the items that are left
-    /// over. A failure changes nothing. At the finest level, a prop that is put back is no longer an edit.
+    /// Overwrites the props from `first` on, which is at most their count, and appends the items that are left
+    /// over. A failure changes nothing. At the finest level, a prop that gets its loaded value back is no
+    /// longer an edit.
     pub fn write(
         &mut self,
         shown: &mut ShownProps,

@@ -1,4 +1,4 @@
-//! Which cells are wanted at which level of detail, and how far each has come.
+//! Which cells are wanted at which level of detail, and how far each one's load has got.
 //!
 //! A cell is requested, arrives, and is then admitted in the place of what it held. Hysteresis is a
 //! range of levels for each cell: it is *wanted* at the one that its ring has now, and *kept* at any
@@ -41,7 +41,7 @@ pub struct Observer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     pub ticket: u64,
-    /// It counts in the cells of its `level`.
+    /// Its column and row count in cells of this request's `level`.
     pub cell: Cell,
     pub lod: u8,
     /// 0, or a level of far cells.
@@ -89,7 +89,7 @@ pub struct Residency {
     last_ticket: u64,
     #[serde(skip)]
     estimates: budget::Estimates,
-    /// Room for the budget to sort the cells in.
+    /// Scratch space, in which the cells are sorted by urgency for the budget.
     #[serde(skip)]
     order: Vec<QueueKey>,
     /// The old and the new places of the observers that have moved, if the rest of the plan holds.
@@ -157,8 +157,8 @@ impl Residency {
         let coverage = |each: Option<Observer>| each.map(|each| (each.place.cell, self.foci(each)));
         if coverage(self.observers[index]) != coverage(observer) {
             self.reserve(observer.map_or(0, |observer| self.missing_around(observer)))?;
-            // A budget is shared by all, and a single observer's cells are all that there are.
-            // On a sphere, no step tells whether two observers have cells in common.
+            // Planning only around the observer that moved needs no budget, which all cells share, and no
+            // sphere, where no step tells whether two observers overlap. With one observer it saves nothing.
             if self.rules.memory_budget == 0
                 && self.space.sphere_cells == 0
                 && self.observers.iter().flatten().count() > 1
@@ -327,8 +327,8 @@ impl Residency {
         }
     }
 
-    /// Whether the budget should be shared out again, with the sizes that have become known. That is
-    /// always so once no load is left that could say so later.
+    /// Whether the budget should be shared out again, with the sizes that have become known. After any
+    /// change that is so if no load is left, since no later answer would trigger a plan.
     fn is_plan_stale(&mut self) -> bool {
         if self.rules.memory_budget == 0 || self.changes == 0 {
             return false;
@@ -430,7 +430,8 @@ impl Residency {
         self.slots.get(&cell).is_some_and(|slot| slot.load == Load::Taken(lod, ticket))
     }
 
-    /// Says whether the request was still wanted. An absent cell holds nothing from then on.
+    /// Records a loader's answer, and says whether the request was still wanted.
+    /// An absent cell holds nothing from then on.
     pub fn answer(&mut self, request: Request, answer: Answer, now: f64) -> bool {
         if !self.is_wanted(request) {
             return false;
@@ -527,7 +528,7 @@ impl Residency {
         }
     }
 
-    /// How far the cell has come that lies `step` from the centre of the rings.
+    /// Whether the cell that lies `step` from `around` is ready for its ring, has failed, or is still pending.
     fn outcome(&self, around: Cell, step: Cell) -> Outcome {
         let Some(slot) = self.slots.get(&self.space.step(around, step)) else {
             return Outcome::Pending;

@@ -10,7 +10,7 @@ use super::{Heights, TerrainMesh, Vertex};
 /// A cell's samples, along the axes of the cell whose rim is built.
 pub trait Samples: Copy {
     fn quads(self) -> [u32; 2];
-    /// Of a neighbour's, only the height, the slopes and the weights count.
+    /// Of a neighbour's vertex, only the height, the slopes and the weights are used.
     fn vertex(self, at: [u32; 2]) -> Vertex;
 }
 
@@ -24,7 +24,8 @@ impl Samples for &Heights {
     }
 }
 
-/// The point `at` of `count` along `axis`, on the border at the `end` of the other one.
+/// The ground at the fraction `at / count` of a border that runs along `axis`. `end` is 0 for the north or west
+/// border, and 1 for the south or east one.
 fn on_border(heights: impl Samples, axis: usize, end: u32, at: u32, count: u32) -> Vertex {
     let quads = heights.quads();
     let sample = at * quads[axis] / count;

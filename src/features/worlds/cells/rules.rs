@@ -19,6 +19,7 @@ pub struct Rules {
     pub hysteresis: f32,
     /// In seconds.
     pub look_ahead: f32,
+    /// The seconds before a failed load is first tried again.
     pub retry: f32,
     /// In bytes. A memory budget of 0 sets no limit.
     pub memory_budget: u64,

@@ -92,6 +92,7 @@ impl Slot {
         self.key = QueueKey { rank, step: space.between(origin, cell), cell };
     }
 
+    /// Whether a level is in the range that hysteresis allows: no finer than `kept`, and no coarser than `wanted`.
     pub fn fits(&self, lod: u8) -> bool {
         self.kept.is_some_and(|kept| kept <= lod) && self.wanted.is_none_or(|wanted| lod <= wanted)
     }

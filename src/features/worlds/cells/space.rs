@@ -16,7 +16,7 @@ use crate::{
 const MAX_CELLS_AWAY: f64 = (1_u64 << 52) as f64;
 const MAX_CELL_SIZE: f32 = 1e9;
 const MIN_CELL_SIZE: f32 = 1e-6;
-/// Up to here, a float holds the way between the anchors of any two cells exactly.
+/// Up to here, a float holds the offset between the anchors of any two cells exactly.
 const MAX_SPHERE_CELLS: i64 = 1 << 22;
 const MAX_FAR_LEVELS: u8 = 22;
 
@@ -164,7 +164,7 @@ impl Space {
         Cell(along(from.0, by.0, self.wrap[0]), along(from.1, by.1, self.wrap[1]))
     }
 
-    /// A cell that a sphere does not have stays as it is.
+    /// Wraps a cell's column and row into range. On a sphere, a cell stays as it is, even one that does not exist.
     pub fn canonical(&self, cell: Cell) -> Cell {
         if self.sphere_cells > 0 { cell } else { self.step(cell, Cell(0, 0)) }
     }
@@ -215,7 +215,7 @@ impl Space {
         Ok((Place { cell: self.step(cell, carry), local: [x, y, z] }, carry))
     }
 
-    /// The shortest way from one place to the other, in the space of the first one's cell. Both are rebased.
+    /// The shortest vector from one place to the other, in the space of the first one's cell. Both are rebased.
     pub fn offset(&self, from: Place, to: Place) -> DVec3 {
         if let Some(sphere) = self.sphere() {
             return self.axes(from.cell).transpose()

@@ -11,7 +11,7 @@ use glam::{DAffine3, DMat3, DVec2, DVec3};
 use super::{Cell, Place};
 use crate::turn::Turn;
 
-/// For each face: the way that its columns count, its middle, and the way that its rows count.
+/// For each face: the direction in which its columns count, its normal, and the direction in which its rows count.
 const FACES: [[DVec3; 3]; 6] = [
     [DVec3::X, DVec3::Z, DVec3::NEG_Y],
     [DVec3::NEG_Z, DVec3::X, DVec3::NEG_Y],
@@ -96,7 +96,7 @@ impl Sphere {
         [column, row].map(|index| index.rem_euclid(self.cells))
     }
 
-    /// The way that the columns of a cell's face count, at the face's middle.
+    /// The direction in which the columns of a cell's face count, at the face's middle.
     pub fn face_across(self, cell: Cell) -> DVec3 {
         FACES[self.face(cell)][0]
     }
@@ -190,8 +190,8 @@ impl Sphere {
         self.place_toward(position, position.length() - self.radius())
     }
 
-    /// From a cell's rigid space to the planet's. That space touches the ground in the cell's middle, which it
-    /// has where a flat cell does.
+    /// From a cell's rigid space to the planet's. That space is tangent to the sphere at the cell's middle,
+    /// which has the same coordinates as in a flat cell: half the cell's size along X and Z.
     pub fn frame(self, cell: Cell) -> DAffine3 {
         let middle = self.point(cell, DVec2::splat(0.5));
         let axes = middle.axes();

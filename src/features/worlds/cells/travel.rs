@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use super::{Cell, Place, Space};
 use crate::error::{Result, ensure, error};
 
-/// The way that a direction goes along the ground.
+/// The horizontal part of a direction, normalised. Fails if there is none.
 fn forward(direction: DVec3, up: DVec3) -> Result<DVec3> {
     let along = direction.normalize_or_zero().reject_from_normalized(up);
     ensure!(
@@ -83,6 +83,7 @@ impl Space {
         Ok(DAffine3::from_mat3_translation(axes, self.position_for(observer, place)))
     }
 
+    /// The sphere, or an error if the world is flat.
     pub fn round(&self) -> Result<super::Sphere> {
         self.sphere().ok_or_else(|| error!(InvalidValue, "it is flat, since its sphere_cells is 0"))
     }
