@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Access, Queued, Services};
 use crate::{
     bytes::Bytes,
-    error::{Result, error},
+    error::{Error, Result, error},
     frame::{Expansion, Visual},
     handle::{Handle, Kind},
     peak::shrink_map,
@@ -67,6 +67,19 @@ pub trait Feature: Default + Send + 'static {
     /// The description that an edit puts in place of one that was being loaded.
     fn replacement(edit: &Self::Edit) -> Option<&Self::Description> {
         None
+    }
+
+    /// Has `reword` change why a load failed, if the description says so. A file must not hold its folders.
+    fn reword_failure(
+        description: &mut Self::Description,
+        reword: &dyn Fn(&mut Error),
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// The same for an edit that ends a load.
+    fn reword_failure_in_edit(edit: &mut Self::Edit, reword: &dyn Fn(&mut Error)) -> Result<()> {
+        Ok(())
     }
 
     /// Makes the allocations that [`Feature::apply`] needs, while the edit can still be refused.

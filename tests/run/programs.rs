@@ -97,11 +97,15 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
     }
 }
 
-/// The quick tests run each case on Vulkan and on GL 3.3, or on the null backend. They leave out the hot swap,
-/// which needs a second build of the library.
-fn is_quick(needs: &str, driver: Driver, words: &[&str]) -> bool {
-    let is_main = [NULL, VULKAN, DRIVERS[1]].iter().any(|main| main.name == driver.name);
-    is_main && !words.contains(&"no-instancing") && !needs.starts_with("swaps")
+/// The one way in which the quick tests run the case at `index` of the suite. Cases take turns on Vulkan and on GL 3.3,
+/// where they can run on both. The hot swap is left out, since it needs a second build of the library.
+fn quick_way(index: usize, needs: &str, ways: &[(Driver, &[&str])]) -> Option<usize> {
+    let is_main = |(driver, words): &(Driver, &[&str])| {
+        [NULL, VULKAN, DRIVERS[1]].iter().any(|main| main.name == driver.name)
+            && !words.contains(&"no-instancing")
+    };
+    let main: Vec<usize> = (0..ways.len()).filter(|&at| is_main(&ways[at])).collect();
+    (!main.is_empty() && !needs.starts_with("swaps")).then(|| main[index % main.len()])
 }
 
 /// Those of the quick tests, or all the others.
@@ -109,10 +113,12 @@ pub fn trials(are_quick: bool) -> Vec<Trial> {
     let mut trials = Vec::new();
     // One program can hold only one version of Dear ImGui, so the newer has a suite of its own.
     for suite in ["suite"].into_iter().chain((!are_quick).then_some("suite-new-imgui")) {
-        for line in succeed(host(suite).arg("--list")).lines() {
+        for (index, line) in succeed(host(suite).arg("--list")).lines().enumerate() {
             let (case, needs) = line.split_once(' ').unwrap();
-            for (driver, words) in ways_to_run(case, needs) {
-                if are_quick == (suite == "suite" && is_quick(needs, driver, words)) {
+            let ways = ways_to_run(case, needs);
+            let quick = quick_way(index, needs, &ways).filter(|_| suite == "suite");
+            for (at, (driver, words)) in ways.into_iter().enumerate() {
+                if are_quick == (quick == Some(at)) {
                     trials.push(suite_case(suite, case, needs, driver, words));
                 }
             }

@@ -41,6 +41,10 @@ fn gcc(target: &Target, tool: &str) -> String {
 pub fn cargo_for(target: &Target, command: &str) -> Result<Command> {
     let mut cargo = cargo();
     cargo.args([command, "--profile", target.profile()]);
+    if target.is_quick && cfg!(unix) {
+        // glslang compiles nearly as soon with this as with no optimisation, and no profile can ask for it.
+        cargo.env("HOST_CXXFLAGS", "-DNDEBUG -Og");
+    }
     if target.is_foreign() {
         add_rust(target)?;
         cargo.args(["--target", &target.triple]);

@@ -175,9 +175,9 @@ fn install_with(packages: &[&str], apt: impl FnOnce(Command) -> Result<()>) -> R
         run(&mut as_root(&["dpkg", "--add-architecture", "i386"]))?;
     }
     run(&mut as_root(&["apt-get", "-qq", "update"])).with_context(|| advice(packages))?;
-    apt(as_root(
-        &[&["apt-get", "-q", "install", "-y", "--no-install-recommends"], packages].concat(),
-    ))
+    // At a low priority, it takes the core that a build leaves idle while it checks one large crate.
+    let install = ["nice", "-n", "19", "apt-get", "-q", "install", "-y", "--no-install-recommends"];
+    apt(as_root(&[&install, packages].concat()))
 }
 
 fn advice(packages: &[&str]) -> String {

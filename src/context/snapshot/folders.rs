@@ -8,7 +8,12 @@ use rustc_hash::FxHashSet;
 use super::{Command, Description, Document, Edit, Item, Resource};
 use crate::{
     abi,
+    context::{
+        feature_list::{each_feature, match_edit},
+        feature_macros::Listed,
+    },
     error::{Error, Result},
+    features::Feature,
     handle::Kind,
     resources::Payload,
 };
@@ -141,7 +146,11 @@ impl Document {
             match &mut resource.description {
                 Description::Unloaded(cause) => strip(cause),
                 Description::Plain(Payload::Shader(source)) => source.strip_folders(),
-                _ => {}
+                other => {
+                    each_feature!(F => if let Some(own) = F::description_in(other) {
+                        F::reword_failure(own, &strip)?;
+                    });
+                }
             }
         }
         for item in &mut self.queue {
@@ -150,6 +159,10 @@ impl Document {
                 Item::Command(Command::Edit(_, Edit::Shader { source, .. })) => {
                     source.strip_folders()
                 }
+                Item::Command(Command::Edit(_, edit)) => match_edit!(edit,
+                    F(own) => F::reword_failure_in_edit(own, &strip)?,
+                    _ => {}
+                ),
                 _ => {}
             }
         }

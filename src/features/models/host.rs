@@ -11,7 +11,7 @@ use super::{
     model::Progress,
 };
 use crate::{
-    error::{Result, ensure},
+    error::{Error, Result, ensure},
     features::{Access, Feature, Records, Scope, VisualContext},
     frame::Visual,
     handle::{Handle, Kind},
@@ -67,6 +67,19 @@ impl Feature for Models {
 
     fn replacement(loaded: &Arc<Model>) -> Option<&Arc<Model>> {
         Some(loaded)
+    }
+
+    fn reword_failure(model: &mut Arc<Model>, reword: &dyn Fn(&mut Error)) -> Result<()> {
+        if let Progress::Failed(cause) = &model.progress {
+            let mut cause = cause.clone();
+            reword(&mut cause);
+            *model = Arc::new(Model::unloaded(Progress::Failed(cause))?);
+        }
+        Ok(())
+    }
+
+    fn reword_failure_in_edit(loaded: &mut Arc<Model>, reword: &dyn Fn(&mut Error)) -> Result<()> {
+        Self::reword_failure(loaded, reword)
     }
 
     fn apply(model: &mut Arc<Model>, loaded: &Arc<Model>) {

@@ -36,14 +36,18 @@ impl World {
         let mut nearest = self.cast_from(caster, start, segment)?;
         for level in 1..=space.far_levels {
             let end = nearest.as_ref().map_or(segment.end, |hit| hit.contact.t);
-            if self.level(level - 1).surrounds(space.place_at_level(start, level - 1), end) {
+            let finer = self.level(level - 1);
+            let place = space.place_at_level(start, level - 1);
+            let is_within_finer = finer.surrounds(place, end);
+            if is_within_finer && finer.has_come_around(place.cell, end) {
                 break;
             }
             let Crossings { uncovered, last_dive } =
                 self.cross_level(caster, start, Segment { end, ..segment }, level)?;
             // Two levels differ in height where they meet, and a ray must not slip in between.
+            let may_have_slipped = nearest.is_none() && !is_within_finer;
             nearest =
-                if nearest.is_some() { uncovered.or(nearest) } else { last_dive.or(uncovered) };
+                if may_have_slipped { last_dive.or(uncovered) } else { uncovered.or(nearest) };
         }
         Ok(nearest)
     }
@@ -76,8 +80,7 @@ impl World {
         Ok(Crossings { uncovered: None, last_dive })
     }
 
-    /// Whether all within `distance` of a place is in this level's rings, loaded or not. If so, a ray skips the
-    /// coarser levels.
+    /// Whether all within `distance` of a place is in this level's rings, loaded or not.
     fn surrounds(&self, place: Place, distance: f64) -> bool {
         let space = self.residency.space;
         let reach = far::reach(&space, self.residency.rules()) * f64::from(space.cell_size);
@@ -86,12 +89,23 @@ impl World {
             .any(|observer| space.offset(observer.place, place).length() + distance < reach)
     }
 
-    /// The finest level below `level` that is resident or known to be absent at `cell`, which is of level 0.
+    /// Whether a cell of this level is resident or known to be absent. Until it is, a far cell stands in for it.
+    fn has_come(&self, cell: Cell) -> bool {
+        matches!(self.residency.state(cell), abi::CELL_RESIDENT | abi::CELL_ABSENT)
+    }
+
+    /// Whether that holds for every cell within `distance` of `middle`. The distance must be within the rings.
+    fn has_come_around(&self, middle: Cell, distance: f64) -> bool {
+        let space = self.residency.space;
+        let reach =
+            (distance / (far::narrowest(&space) * f64::from(space.cell_size))).ceil() as i64;
+        let mut steps = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| Cell(x, y)));
+        steps.all(|step| self.has_come(space.step(middle, step)))
+    }
+
+    /// The finest level below `level` that has come at `cell`, which is of level 0.
     fn finest_that_has_come(&self, cell: Cell, level: u8) -> Option<u8> {
-        (0..level).find(|&finer| {
-            let state = self.level(finer).residency.state(cell.at_level(finer));
-            matches!(state, abi::CELL_RESIDENT | abi::CELL_ABSENT)
-        })
+        (0..level).find(|&finer| self.level(finer).has_come(cell.at_level(finer)))
     }
 
     /// Converts a hit in a level of far cells to the cells of level 0.

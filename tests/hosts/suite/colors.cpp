@@ -1,5 +1,6 @@
 // Pictures as their makers meant them: grey is grey, and hidden texels tint nothing.
 
+#include "levels.hpp"
 #include "texturing.hpp"
 #include "world.hpp"
 
@@ -159,6 +160,20 @@ CASE(draws, compressed_premultiplied_and_opaque_files_leave_no_fringe) {
     scene.target(yellow);
     add_rect(scene, solid);
     CHECK_SAME(scene.frame(), Picture(8, 8, red));
+}
+
+CASE(draws, a_levels_premultiplied_picture_is_not_darkened) {
+    Scene scene(4, 4);
+    constexpr uint32_t rgba8 = 28, premultiplied = 2;
+    Bytes pixels;
+    for (int at = 0; at < 16; at++) pixels.insert(pixels.end(), {128, 0, 0, 128});
+    const Bytes file = dds_of_dxgi(rgba8, premultiplied, 4, pixels);
+    write_file("glass.dds", std::string(file.begin(), file.end()));
+    const kakan::TiledLevel level(scene.context,
+                                  write_map(1, 1,
+                                            four_colors() + tile_layer(1, 1, "1") +
+                                                "<imagelayer><image source='glass.dds'/></imagelayer>"));
+    CHECK_SAME(show_level(scene, level), Picture(4, 4, red), 1);
 }
 
 CASE(draws, small_writes_reach_the_copy_that_is_filtered) {

@@ -102,6 +102,11 @@ CASE(own, a_far_cell_stands_in_until_its_children_come_and_a_folder_can_hold_it)
     });
     view(scene, world, eye, 0, 1.5f);
     CHECK(scene.frame().count(magenta) == 0 && late.size() == 4 && !world.height(eye));
+    auto ray = kakan::desc<kakan_ray>();
+    ray.start = eye, ray.direction[1] = -1;
+    ray.start.y -= world.cast(ray).value().distance - 1;
+    ray.max_distance = 2;
+    CHECK(std::abs(world.cast(ray).value().distance - 1) < 1e-3);
 
     image_of(Picture(3, 3, black)).write("0_0_span2.png");
     kakan::World from_files = make_plain(scene, 1, 2);
@@ -165,6 +170,12 @@ CASE(own, rays_meet_the_far_cells_of_a_plane_where_no_finer_ground_has_come) {
     CHECK(distance > 200 && !world.cast(ray));
     ray.max_distance = 0, ray.flags = KAKAN_RAY_SKIP_TERRAIN;
     CHECK(!world.cast(ray));
+
+    // This one ends under the hidden far cells, but above the ground that is drawn.
+    auto down = kakan::desc<kakan_ray>();
+    down.start = eye, down.direction[1] = -1;
+    down.max_distance = float(world.cast(down).value().distance) - 0.5f;
+    CHECK(!world.cast(down));
 }
 
 CASE(own, rays_from_orbit_meet_the_far_cells_of_a_sphere) {

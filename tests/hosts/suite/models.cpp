@@ -132,6 +132,7 @@ CASE(null, what_another_files_clips_move_and_the_model_lacks_is_named) {
     const kakan_model lender = smile;
     desc.clip_models = &lender, desc.clip_model_count = 1;
     const kakan::Model model(scene.context, desc);
+    scene.context.flush();
     const std::vector<kakan_event> warnings = scene.take_faults();
     CHECK(warnings.size() == 1 && warnings[0].kind == KAKAN_EVENT_WARNING);
     CHECK_HAS(warnings[0].message, "morph targets that this one lacks, such as one of \"face\"");

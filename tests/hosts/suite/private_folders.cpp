@@ -1,7 +1,9 @@
 // A snapshot or a capture holds the names of files, but none of the folders that they were in.
 
 #include <filesystem>
+#include <thread>
 
+#include "gltf.hpp"
 #include "texturing.hpp"
 #include "world.hpp"
 
@@ -53,6 +55,11 @@ void save_with_files_in(const std::string& folder) {
     const kakan::Shader broken = shader_from("/b.frag");
     const kakan::Texture loaded = texture_from("/blue.png", 0);
     const kakan::Texture missing = texture_from("/missing.png", KAKAN_TEXTURE_IN_BACKGROUND);
+    const auto model_from = [&](const char* name) {
+        const std::string path = folder + name;
+        return kakan::Model(context, Gltf::file_model(path.c_str(), KAKAN_MODEL_BACKGROUND));
+    };
+    const kakan::Model missing_model = model_from("/missing.glb");
     const std::string map_path = folder + "/map.tmx";
     auto map_file = kakan::desc<kakan_tiled_desc>();
     map_file.path = map_path.c_str();
@@ -61,6 +68,7 @@ void save_with_files_in(const std::string& folder) {
     own.debug_label = "ui/button.png";
     const kakan::Texture labelled(context, own);
     eventually([&] { return context.flush(), missing.state() == KAKAN_RESOURCE_FAILED; });
+    eventually([&] { return context.flush(), missing_model.state() == KAKAN_RESOURCE_FAILED; });
 
     context.capture((folder + "/frame.capture").c_str());
     recorder.new_target(kakan::desc<kakan_target_desc>());
@@ -73,6 +81,8 @@ void save_with_files_in(const std::string& folder) {
     // These are still in the queue.
     const kakan::Shader late = shader_from("/a.frag");
     const kakan::Texture late_failure = texture_from("/late.png", KAKAN_TEXTURE_IN_BACKGROUND);
+    const kakan::Model late_model = model_from("/late.glb");
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
     context.save("all.snapshot");
 
     const std::string capture = read_file("Ann Lee/frame.capture");
@@ -80,7 +90,8 @@ void save_with_files_in(const std::string& folder) {
     check_is_private(capture);
     check_is_private(snapshot);
     for (const char* name : {"blue.png", "tint.glsl", "map.tmx"}) CHECK_HAS(capture, name);
-    for (const char* name : {"missing.png", "late.png", "wrong.glsl", "frame.capture", "ui/button.png"})
+    for (const char* name :
+         {"missing.png", "late.png", "missing.glb", "wrong.glsl", "frame.capture", "ui/button.png"})
         CHECK_HAS(snapshot, name);
 
     std::string messages;

@@ -203,7 +203,8 @@ impl Importer<'_> {
         level.objects.append(&mut self.shapes);
         measure(level);
         if let Some(tile) = level.prepare()? {
-            self.warn(error!(
+            // This one is given however many came before, since the picture has holes.
+            self.warnings.push(error!(
                 MapBroken,
                 "it uses tiles that have no picture, such as {tile}; those are not drawn"
             ));

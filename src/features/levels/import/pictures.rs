@@ -28,6 +28,12 @@ const OPEN_PAGES: usize = 4;
 
 type Texel = [u8; 4];
 
+/// Pictures share pages, which therefore all have straight alpha.
+fn with_straight_alpha([red, green, blue, alpha]: Texel) -> Texel {
+    let divided = |color: u8| (f32::from(color) * 255.0 / f32::from(alpha.max(1))).round() as u8;
+    [divided(red), divided(green), divided(blue), alpha]
+}
+
 struct Picture {
     size: [u32; 2],
     texels: Vec<Texel>,
@@ -141,8 +147,10 @@ impl Importer<'_> {
             pictures = pictures.converted(Format::Rgba8)?;
         }
         let mut texels: Vec<Texel> = try_with_capacity(count)?;
-        let given = pictures.pixels.as_chunks().0.iter().take(count);
-        texels.extend(given.map(|&texel| if Some(texel) == hidden { [0; 4] } else { texel }));
+        let given = pictures.pixels.as_chunks().0.iter().take(count).map(|&texel| {
+            if pictures.shape.is_premultiplied { with_straight_alpha(texel) } else { texel }
+        });
+        texels.extend(given.map(|texel| if Some(texel) == hidden { [0; 4] } else { texel }));
         self.gallery.add(Picture { size: [width, height], texels })
     }
 
