@@ -19,12 +19,12 @@ fn library(folder: &str) -> PathBuf {
     root().join("target/dist").join(folder).join("libkakan.so")
 }
 
-fn replays(file: &Path, driver: Driver) {
+fn replays(file: &Path, picture: &Path, driver: Driver) {
     let folder = tempfile::tempdir().unwrap();
     let mut tool = driver.apply(sample("kakan-tool"));
     tool.arg("replay").arg(file).args(["--backend", driver.backend, "--screenshot", "a.png"]);
     succeed(tool.current_dir(&folder));
-    let then = Picture::load(&file.with_extension("png"));
+    let then = Picture::load(picture);
     let likeness = Picture::load(&folder.path().join("a.png")).likeness(&then, 8);
     assert!(likeness > 0.98, "it is {likeness} alike");
 }
@@ -83,20 +83,36 @@ fn opens_whole(file: &Path) {
     assert_eq!(first_loss(&old, Some(&new)), None);
 }
 
+/// The file as kakan wrote it. Large ones are stored packed with zstd, and are unpacked into `folder`.
+fn unpacked(stored: &Path, folder: &Path) -> PathBuf {
+    if stored.extension().unwrap() != "zst" {
+        return stored.into();
+    }
+    let file = folder.join(stored.file_stem().unwrap());
+    fs::write(&file, zstd::decode_all(fs::File::open(stored).unwrap()).unwrap()).unwrap();
+    file
+}
+
+fn opens_and_replays(stored: &Path) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = unpacked(stored, folder.path());
+    opens_whole(&file);
+    if file.extension().unwrap() == "capture" {
+        let picture = stored.with_file_name(file.file_stem().unwrap()).with_extension("png");
+        replays(&file, &picture, VULKAN);
+        replays(&file, &picture, if file.ends_with("compute.capture") { GL } else { OLD_GL });
+    }
+}
+
 /// A trial for each capture and snapshot in a release's folder.
 fn file_trials(release: &str) -> Vec<Trial> {
     let files = fs::read_dir(root().join("tests/frozen").join(release).join("files")).unwrap();
     let mut files: Vec<PathBuf> = files.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().unwrap() != "png");
-    assert!(files.iter().any(|file| file.extension().unwrap() == "capture"));
+    assert!(!files.is_empty());
     let of_file = |file: PathBuf| {
-        trial(format!("frozen::{release}::{}", file.file_name().unwrap().display()), move || {
-            opens_whole(&file);
-            if file.extension().unwrap() == "capture" {
-                replays(&file, VULKAN);
-                replays(&file, if file.ends_with("compute.capture") { GL } else { OLD_GL });
-            }
-        })
+        let name = format!("frozen::{release}::{}", file.file_name().unwrap().display());
+        trial(name, move || opens_and_replays(&file))
     };
     files.into_iter().map(of_file).collect()
 }

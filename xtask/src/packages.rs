@@ -176,8 +176,10 @@ fn install_with(packages: &[&str], apt: impl FnOnce(Command) -> Result<()>) -> R
     }
     run(&mut as_root(&["apt-get", "-qq", "update"])).with_context(|| advice(packages))?;
     // At a low priority, it takes the core that a build leaves idle while it checks one large crate.
-    let install = ["nice", "-n", "19", "apt-get", "-q", "install", "-y", "--no-install-recommends"];
-    apt(as_root(&[&install, packages].concat()))
+    // A terminal of its own would put dpkg in another scheduling group, where that priority does not count.
+    let gently = ["nice", "-n", "19", "apt-get", "-o", "Dpkg::Use-Pty=0"];
+    let install = ["-q", "install", "-y", "--no-install-recommends"];
+    apt(as_root(&[&gently[..], &install, packages].concat()))
 }
 
 fn advice(packages: &[&str]) -> String {
