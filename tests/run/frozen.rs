@@ -15,6 +15,9 @@ use crate::{drivers::*, support::*};
 const GL: Driver = DRIVERS[1];
 const OLD_GL: Driver = DRIVERS[5];
 
+/// One has a compute shader, and the other more lamps than the old tier lights.
+const BEYOND_OLD_GL: [&str; 2] = ["compute.capture", "valley.capture"];
+
 fn library(folder: &str) -> PathBuf {
     root().join("target/dist").join(folder).join("libkakan.so")
 }
@@ -40,18 +43,34 @@ fn first_loss(old: &Value, new: Option<&Value>) -> Option<String> {
             .iter()
             .filter(|(key, _)| !key.as_str().is_some_and(|key| MAY_CHANGE.contains(&key)))
             .find_map(|(key, old)| {
-                within(key, old, new.iter().find(|pair| pair.0 == *key).map(|pair| &pair.1))
+                let new = new.iter().find(|pair| pair.0 == *key).map(|pair| &pair.1);
+                match key.as_str() {
+                    Some("queue") => first_loss_in_queue(old, new),
+                    _ => within(key, old, new),
+                }
             }),
-        (Value::Array(old), Some(Value::Array(new))) => {
-            old.iter().enumerate().find_map(|(at, old)| {
-                // Pairs of a handle and what it has are in no order.
+        (Value::Array(all_old), Some(Value::Array(new))) => {
+            all_old.iter().enumerate().find_map(|(at, old)| {
+                // Pairs of a handle and what it has are in no order. A world has one for each level of far cells.
                 let is_pair = old[0].as_u64() > Some(u32::MAX.into());
-                let by_handle = new.iter().find(|new| is_pair && new[0] == old[0]);
-                within(&at, old, by_handle.or(new.get(at)))
+                let has_handle = |pair: &&Value| pair[0] == old[0];
+                let by_handle = is_pair.then(|| {
+                    let earlier = all_old[..at].iter().filter(has_handle).count();
+                    new.iter().filter(has_handle).nth(earlier)
+                });
+                within(&at, old, by_handle.flatten().or(new.get(at)))
             })
         }
         _ => (Some(old) != new).then(|| format!(" was {:.200}", old.to_string())),
     }
+}
+
+/// The items must be there in their order, but the commands that make the new rims may come between them.
+fn first_loss_in_queue(old: &Value, new: Option<&Value>) -> Option<String> {
+    let mut rest = new.and_then(Value::as_array).into_iter().flatten();
+    let is_lost = |old: &Value| !rest.any(|new| first_loss(old, Some(new)).is_none());
+    let at = old.as_array().unwrap().iter().position(is_lost)?;
+    Some(format!("[queue][{at}] was {:.200}", old[at].to_string()))
 }
 
 /// Gives each state its settings in place of their index, since a save numbers them anew.
@@ -73,13 +92,37 @@ fn resolve_settings(value: &mut Value, outer_table: &[Value]) {
     }
 }
 
+/// A cell keeps its tile map as it was loaded, to find the edits. A load gives that the masks of the map in use
+/// wherever their tiles agree, so only its tiles can be compared.
+fn drop_loaded_masks(value: &mut Value, path: &mut Vec<String>) {
+    const MASK_BYTES: usize = 2 * 16 * 16;
+    match value {
+        Value::Binary(chunk)
+            if path.ends_with(&["loaded_map", "grid", "chunks"].map(String::from)) =>
+        {
+            chunk.drain(..MASK_BYTES);
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_loaded_masks(item, path)),
+        Value::Map(pairs) => {
+            for (key, value) in pairs {
+                path.push(key.as_str().unwrap_or_default().into());
+                drop_loaded_masks(value, path);
+                path.pop();
+            }
+        }
+        _ => {}
+    }
+}
+
 fn opens_whole(file: &Path) {
     let folder = tempfile::tempdir().unwrap();
     let again = folder.path().join("again");
     succeed(VULKAN.apply(host("v1-reopen")).arg(library("lib")).arg(file).arg(&again));
     let [mut old, mut new] = [file, &again].map(snapshot_body);
-    resolve_settings(&mut old, &[]);
-    resolve_settings(&mut new, &[]);
+    for body in [&mut old, &mut new] {
+        resolve_settings(body, &[]);
+        drop_loaded_masks(body, &mut Vec::new());
+    }
     assert_eq!(first_loss(&old, Some(&new)), None);
 }
 
@@ -100,7 +143,8 @@ fn opens_and_replays(stored: &Path) {
     if file.extension().unwrap() == "capture" {
         let picture = stored.with_file_name(file.file_stem().unwrap()).with_extension("png");
         replays(&file, &picture, VULKAN);
-        replays(&file, &picture, if file.ends_with("compute.capture") { GL } else { OLD_GL });
+        let needs_modern_gl = BEYOND_OLD_GL.iter().any(|name| file.ends_with(name));
+        replays(&file, &picture, if needs_modern_gl { GL } else { OLD_GL });
     }
 }
 
