@@ -94,6 +94,8 @@ pub fn path() -> &'static Path {
         }) {
             cargo.env_remove(name);
         }
+        // The runner has the quick profile's flags, with which the release's glslang would be built again.
+        cargo.env_remove("HOST_CXXFLAGS");
         let built = cargo.args(["--", "-Copt-level=1"]).current_dir(source).output().unwrap();
         assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
         target.join("release").join(libloading::library_filename("kakan_other"))
