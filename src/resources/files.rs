@@ -87,7 +87,7 @@ mod codec {
         Pictures { shape, pixels: bytes.into() }
     }
 
-    pub use crate::image::resize;
+    pub use crate::image::{decoded_bytes, resize};
 
     pub fn to_dds(Pictures { shape, pixels }: &Pictures) -> Result<Vec<u8>> {
         image::to_dds(&Image {
@@ -113,6 +113,10 @@ mod codec {
         Err(error!(Unsupported, "the reading of images is not built in"))
     }
 
+    pub fn decoded_bytes(_: &[u8]) -> Option<u64> {
+        None
+    }
+
     pub fn resize(_: &[u8], _: (u32, u32), _: (u32, u32)) -> Result<Vec<u8>> {
         Err(error!(Unsupported, "the scaling of images is not built in"))
     }
@@ -120,6 +124,11 @@ mod codec {
     pub fn to_dds(_: &Pictures) -> Result<Vec<u8>> {
         Err(error!(Unsupported, "the writing of DDS is not built in"))
     }
+}
+
+/// The memory that an image file takes, as it is or once it is decoded, as far as its header tells.
+pub fn least_bytes(file: &[u8]) -> u64 {
+    codec::decoded_bytes(file).unwrap_or(0).max(file.len() as u64)
 }
 
 impl ImageFile {

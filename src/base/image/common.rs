@@ -30,7 +30,8 @@ pub fn kind_of(file: &[u8]) -> Option<ImageFormat> {
     }
 }
 
-pub fn decode(file: &[u8], kind: ImageFormat) -> Result<Image> {
+/// A decoder that has read only the header, and the layout that it will give.
+pub fn open(file: &[u8], kind: ImageFormat) -> Result<(Box<dyn ImageDecoder + '_>, Layout)> {
     let decoder: Box<dyn ImageDecoder> = match kind {
         ImageFormat::Hdr => {
             Box::new(image::codecs::hdr::HdrDecoder::new_nonstrict(file).map_err(failure)?)
@@ -44,6 +45,12 @@ pub fn decode(file: &[u8], kind: ImageFormat) -> Result<Image> {
     let format = if kind == ImageFormat::Hdr { Format::Rgba16f } else { Format::Rgba8 };
     let layout = Layout::flat(format, decoder.dimensions());
     check_layout(layout, false)?;
+    Ok((decoder, layout))
+}
+
+pub fn decode(file: &[u8], kind: ImageFormat) -> Result<Image> {
+    let (decoder, layout) = open(file, kind)?;
+    let format = layout.format;
     let pixels = u64::from(layout.size.0) * u64::from(layout.size.1);
     let is_too_short =
         kind != ImageFormat::WebP && pixels > MOST_PIXELS_PER_BYTE * file.len() as u64;

@@ -83,7 +83,7 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
         dds::decode(rest, options)
     } else if file.starts_with(&::ktx2::MAGIC) {
         ktx2::decode(file, options)
-    } else if file.starts_with(b"\x89PNG") {
+    } else if file.starts_with(png::MAGIC) {
         png::decode(file, options.wants_heights)
     } else if file.starts_with(basis::MAGIC) {
         basis::decode(file, options, false)
@@ -94,6 +94,20 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
     } else {
         Err(error!(ImageBroken, "the {} bytes are not a {KINDS} file", file.len()))
     }
+}
+
+/// The bytes that [`decode`] will give, by the header alone. `None` for a damaged header, and for the kinds of file
+/// that hold a GPU's formats.
+pub fn decoded_bytes(file: &[u8]) -> Option<u64> {
+    let read_header = || {
+        let layout = if file.starts_with(png::MAGIC) {
+            png::open(file, false).ok()?.1
+        } else {
+            common::open(file, common::kind_of(file)?).ok()?.1
+        };
+        Some(layout.bytes())
+    };
+    guarded(read_header).ok().flatten()
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {

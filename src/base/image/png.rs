@@ -11,7 +11,10 @@ use crate::{
     pixels::{Format, Grey, Layout},
 };
 
-pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
+pub const MAGIC: &[u8] = b"\x89PNG";
+
+/// A decoder that has read only the header, and the layout that it will give.
+pub fn open(file: &[u8], wants_heights: bool) -> Result<(png::Decoder<Cursor<&[u8]>>, Layout)> {
     let mut decoder = png::Decoder::new(Cursor::new(file));
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
@@ -21,6 +24,13 @@ pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
     let format = if keeps_16_bits { Format::R16 } else { Format::Rgba8 };
     let layout = Layout::flat(format, info.size());
     check_layout(layout, false)?;
+    Ok((decoder, layout))
+}
+
+pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
+    let (mut decoder, layout) = open(file, wants_heights)?;
+    let format = layout.format;
+    let keeps_16_bits = format == Format::R16;
     if !keeps_16_bits {
         decoder.set_transformations(Transformations::EXPAND);
     }

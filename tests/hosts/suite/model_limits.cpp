@@ -1,5 +1,7 @@
 // The limits of glTF files, of levels of detail, and of the poses in a frame.
 
+#include <filesystem>
+
 #include "gltf.hpp"
 #include "limits.hpp"
 
@@ -22,6 +24,16 @@ const std::string dots = "{'mode':0,'attributes':{'POSITION':0}}";
 // A node that draws mesh 0 at each point of accessor 0.
 const std::string scattered =
     "{'mesh':0,'extensions':{'EXT_mesh_gpu_instancing':{'attributes':{'TRANSLATION':0}}}}";
+
+// The members of a file that uses the images 0.png, 1.png and so on.
+std::string with_images(uint32_t count) {
+    const auto each = [&](const char* start, const char* end) {
+        return repeated(count, [&](uint32_t at) { return text(at ? "," : "", start, at, end); });
+    };
+    return text("'nodes':[{'mesh':0}],'meshes':[{'primitives':[", each("{'material':", "}"),
+                "]}],'materials':[", each("{'emissiveTexture':{'index':", "}}"), "],'textures':[",
+                each("{'source':", "}"), "],", "'images':[", each("{'uri':'", ".png'}"), "]");
+}
 
 } // namespace
 
@@ -57,15 +69,7 @@ CASE(null, a_gltf_scene_ends_at_its_limits) {
         points(1 << 16).load(
             scene, text("'nodes':[{'mesh':0}],'meshes':[{", copies("primitives", dots, count), "}]"));
     };
-    const auto images = [&](uint32_t count) {
-        const auto each = [&](const char* start, const char* end) {
-            return repeated(count, [&](uint32_t at) { return text(at ? "," : "", start, at, end); });
-        };
-        points(1).load(scene,
-                       text("'nodes':[{'mesh':0}],'meshes':[{'primitives':[", each("{'material':", "}"),
-                            "]}],'materials':[", each("{'emissiveTexture':{'index':", "}}"), "],'textures':[",
-                            each("{'source':", "}"), "],", "'images':[", each("{'uri':'", ".png'}"), "]"));
-    };
+    const auto images = [&](uint32_t count) { points(1).load(scene, with_images(count)); };
     const auto alternatives = [&](uint32_t count) {
         const std::string ids = repeated(count, [](uint32_t at) { return text(at ? "," : "", at + 1); });
         points(1).load(scene, text("'scenes':[{'nodes':[0]}],'meshes':[", mesh_of(dots),
@@ -76,10 +80,45 @@ CASE(null, a_gltf_scene_ends_at_its_limits) {
     check_refuses_one_more(scene, {{1 << 16, "more parts than the limit of 1048576", parts},
                                    {1 << 20, "1048577 instances, over the limit of 1048576", instances},
                                    {256, "morphs more vertices than the limit of 16777216", deformed},
-                                   {16384, "more images than the limit of 16384", images}});
-    // Vertices are counted as they are read.
-    cap_memory(640);
-    check_refuses_one_more(scene, {{256, "over 16777216 vertices", vertices}});
+                                   {16384, "more images than the limit of 16384", images},
+                                   {256, "over 16777216 vertices", vertices}});
+}
+
+CASE(null, gltf_vertices_count_only_where_they_are_used) {
+    Scene scene(1, 1);
+    cap_memory();
+    Gltf file = points(1 << 16);
+    const std::string indices = file.accessor<uint8_t>(1, {0, 1, 2, 2, 1, 3});
+    const std::string square = "{'attributes':{'POSITION':0,'NORMAL':0},'indices':" + indices + "}";
+    const kakan::Model model =
+        file.load(scene, text("'nodes':[{'mesh':0}],'meshes':[{", copies("primitives", square, 300), "}]"));
+    uint32_t triangles = 0;
+    kakan::check(kakan_model_get_triangles(model, -1, nullptr, 0, &triangles));
+    CHECK_EQ(triangles, 600);
+}
+
+CASE(null, small_gltf_files_that_stand_for_too_much_memory_are_refused_before_they_are_decoded) {
+    Scene scene(1, 1);
+    image_of(Picture(2048, 2048)).write("flat.png");
+    cap_memory(64);
+    const auto pictures = [&](uint32_t count) {
+        for (uint32_t at = 0; at < count; at++) std::filesystem::copy_file("flat.png", text(at, ".png"));
+        points(1).load(scene, with_images(count));
+    };
+    const auto draco = [&](uint32_t triangles) {
+        // The header of an Edgebreaker mesh of version 2.2.
+        std::vector<uint8_t> data = {'D', 'R', 'A', 'C', 'O', 2, 2, 1, 1, 0, 0, 0};
+        // Its counts of vertices, triangles, attributes and symbols, with 7 bits in each byte.
+        const uint8_t low = uint8_t(triangles | 128), high = uint8_t(triangles >> 7);
+        data.insert(data.end(), {low, high, low, high, 0, low, high});
+        data.resize(32);
+        Gltf file = points(3);
+        const std::string view = file.accessor(1, data);
+        file.load(scene, text("'nodes':[{'mesh':0}],'meshes':[{'primitives':[{'attributes':{'POSITION':0},",
+                              "'extensions':{'KHR_draco_mesh_compression':{'bufferView':", view, "}}}]}]"));
+    };
+    check_refuses_one_more(scene, {{192, "the images take more memory than the limit of 3 GiB", pictures},
+                                   {32 * 256, "its Draco data is too large", draco}});
 }
 
 // Most lists have no limit of their own, and an item takes far more memory than text.

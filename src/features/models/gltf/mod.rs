@@ -74,8 +74,10 @@ pub fn import(
             *mesh_uses[mesh].get_or_insert(false) |= node.skin.is_some();
         }
     }
+    let shown_meshes = root.meshes.iter().enumerate().filter(|each| mesh_uses[each.0].is_some());
+    primitives::check_vertex_count(&file, shown_meshes.clone())?;
     let mut is_material_used = vec![false; root.materials.len()];
-    for (index, mesh) in root.meshes.iter().enumerate().filter(|each| mesh_uses[each.0].is_some()) {
+    for (index, mesh) in shown_meshes {
         for material in mesh.primitives.iter().filter_map(|primitive| primitive.material) {
             item(&root.materials, material, "materials").map_err(within("meshes", index))?;
             is_material_used[material] = true;

@@ -3,25 +3,25 @@
 use std::{
     num::NonZero,
     sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        Mutex, OnceLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
     },
     thread,
 };
 
-use super::{File, unsupported};
+use super::{File, unsupported, within};
 use crate::{
     abi,
     error::{Result, catch_decoder_panic, ensure},
     os::float,
     resources::{
         FormatSet, TextureKind,
-        files::{ImageFile, Input, Pictures},
+        files::{ImageFile, Input, Pictures, least_bytes},
     },
 };
 
-/// The most pixels of all of a file's images, in bytes.
-const MAX_BYTES: usize = 3 << 30;
+/// The most bytes of all of a file's images, as files and as pixels.
+const MAX_BYTES: u64 = 3 << 30;
 /// Each thread needs several times a picture's size while it works.
 const MAX_THREADS: usize = 4;
 
@@ -34,20 +34,17 @@ pub fn decode_beside<T>(
     meanwhile: impl FnOnce() -> Result<T>,
 ) -> Result<(Vec<Pictures>, T)> {
     let results: Vec<OnceLock<Result<Pictures>>> = images.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let bytes = AtomicUsize::new(0);
-    let give_up = || next.store(images.len(), Relaxed);
+    let waiting = Mutex::new(read_files(file, images)?.into_iter().enumerate());
+    let take_next = || waiting.lock().ok()?.next();
+    let give_up = || while take_next().is_some() {};
+    let bytes = AtomicU64::new(0);
     let work = || {
-        while let at = next.fetch_add(1, Relaxed)
-            && let Some(&image) = images.get(at)
-        {
-            let decoded = catch_decoder_panic(|| decode(file, image, native, &bytes));
+        while let Some((at, data)) = take_next() {
+            let decoded = catch_decoder_panic(|| decode(data, native, &bytes));
             if decoded.is_err() {
                 give_up();
             }
-            results[at].get_or_init(|| {
-                decoded.map_err(|error| error.about(format_args!("images[{image}]")))
-            });
+            results[at].get_or_init(|| decoded.map_err(within("images", images[at])));
         }
     };
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
@@ -70,21 +67,34 @@ pub fn decode_beside<T>(
     Ok((results.into_iter().filter_map(OnceLock::into_inner).collect::<Result<_>>()?, other))
 }
 
-fn decode(
-    file: &File<'_>,
-    image: usize,
-    native: FormatSet,
-    total: &AtomicUsize,
-) -> Result<Pictures> {
-    let input = Input::Data(file.image(&file.root.images[image])?.into());
+fn check_total(bytes: u64) -> Result<()> {
+    ensure!(bytes <= MAX_BYTES, Limit, "the images take more memory than the limit of 3 GiB");
+    Ok(())
+}
+
+/// Reads every file before any is decoded, since a few small ones can stand for more pixels than memory holds.
+fn read_files(file: &File<'_>, images: &[usize]) -> Result<Vec<Vec<u8>>> {
+    let mut total = 0;
+    let mut files = Vec::new();
+    for &image in images {
+        let data = file.image(&file.root.images[image]).map_err(within("images", image))?;
+        total += least_bytes(&data);
+        check_total(total)?;
+        files.push(data);
+    }
+    Ok(files)
+}
+
+/// `total` counts the pixels once more, since [`least_bytes`] is too low for supercompressed textures.
+fn decode(data: Vec<u8>, native: FormatSet, total: &AtomicU64) -> Result<Pictures> {
+    let input = Input::Data(data.into());
     let mut pictures = ImageFile { input, flags: abi::TEXTURE_GENERATE_MIPS }.load_for(native)?;
     if pictures.shape.kind != TextureKind::Flat || pictures.shape.format.is_integer() {
         return Err(unsupported("a cube, an array, a volume or integers as a material's texture"));
     }
     // The material says what is a colour, and every shader gets the same values from any kind of file.
     pictures.shape.format = pictures.shape.format.with_srgb(false);
-    let size = pictures.pixels.len();
-    let fits = total.fetch_add(size, Relaxed).saturating_add(size) <= MAX_BYTES;
-    ensure!(fits, Limit, "the images have more pixels than the limit of 3 GiB");
+    let size = pictures.pixels.len() as u64;
+    check_total(total.fetch_add(size, Relaxed) + size)?;
     Ok(pictures)
 }

@@ -5,13 +5,16 @@ use std::rc::Rc;
 use glam::Vec3A;
 
 use super::{
+    File,
     accessors::{Array, Reader},
     broken,
     compression::DracoMesh,
     item, json,
     materials::Mapping,
+    read_each,
     tangents::add_tangents,
     vertices::{self, texcoord},
+    within,
 };
 use crate::{
     error::{Error, Result, ensure},
@@ -146,6 +149,16 @@ pub struct Setting<'a> {
     pub is_skinned: bool,
 }
 
+/// What has been read of a primitive once its vertices are known.
+struct Selection<'a, 'file> {
+    attributes: Attributes<'a, 'file>,
+    positions: Rc<Array>,
+    normals: Option<Rc<Array>>,
+    topology: Topology,
+    /// With only their sources and indices.
+    vertices: Vertices,
+}
+
 pub struct PrimitiveReader<'file> {
     pub reader: Reader<'file>,
     /// All are [`UNUSED`] between primitives, so that a small one among many shared vertices costs by its own size.
@@ -160,12 +173,11 @@ impl<'file> PrimitiveReader<'file> {
         Self { reader, new_indices: Vec::new(), vertex_count: 0, has_lost_weights: false }
     }
 
-    /// `None` if it has nothing to draw.
-    pub fn read(
-        &mut self,
-        primitive: &json::Primitive,
-        setting: &Setting<'_>,
-    ) -> Result<Option<Primitive>> {
+    /// Finds the vertices that a primitive uses, and counts them. `None` if it has nothing to draw.
+    fn select<'a>(
+        &'a mut self,
+        primitive: &'a json::Primitive,
+    ) -> Result<Option<Selection<'a, 'file>>> {
         let file = self.reader.file;
         let draco = primitive.extensions.draco.as_ref();
         let draco =
@@ -178,14 +190,25 @@ impl<'file> PrimitiveReader<'file> {
         if corners.is_empty() {
             return Ok(None);
         }
-        let has_area = topology == Topology::Triangles;
         let normals = attributes.get("NORMAL", &[3])?;
-        let mut vertices = match normals {
-            None if has_area => Vertices { sources: corners, ..Vertices::default() },
+        let vertices = match (&normals, topology) {
+            (None, Topology::Triangles) => Vertices { sources: corners, ..Vertices::default() },
             _ => used_vertices(corners, positions.len(), &mut self.new_indices)?,
         };
         self.vertex_count += vertices.sources.len();
         ensure!(self.vertex_count <= MAX_VERTICES, Limit, "there are over {MAX_VERTICES} vertices");
+        Ok(Some(Selection { attributes, positions, normals, topology, vertices }))
+    }
+
+    /// `None` if it has nothing to draw.
+    pub fn read(
+        &mut self,
+        primitive: &json::Primitive,
+        setting: &Setting<'_>,
+    ) -> Result<Option<Primitive>> {
+        let Some(selection) = self.select(primitive)? else { return Ok(None) };
+        let Selection { mut attributes, positions, normals, topology, mut vertices } = selection;
+        let has_area = topology == Topology::Triangles;
         let position = |source: u32| Vec3A::from(positions.get::<3>(source));
         if let Some(source) = vertices.sources.iter().find(|&&source| !position(source).is_finite())
         {
@@ -246,6 +269,34 @@ impl<'file> PrimitiveReader<'file> {
         made.apply_weights(setting.weights)?;
         Ok(Some(made))
     }
+}
+
+/// Refuses too many vertices before any is made. Primitives may each use a few of the same vertices, so they are
+/// really counted if the accessors' counts are too high.
+pub fn check_vertex_count<'a>(
+    file: &File<'_>,
+    meshes: impl Iterator<Item = (usize, &'a json::Mesh)> + Clone,
+) -> Result<()> {
+    let count_of = |index: usize| file.root.accessors.get(index).map_or(0, |each| each.count);
+    let most_vertices = |primitive: &json::Primitive| {
+        let Some(&positions) = primitive.attributes.get("POSITION") else { return 0 };
+        if primitive.attributes.contains_key("NORMAL") {
+            return count_of(positions);
+        }
+        // Each triangle gets its own three vertices, and in a strip or a fan each corner makes a triangle.
+        let each_corner = if matches!(primitive.mode, Some(5 | 6)) { 3 } else { 1 };
+        count_of(primitive.indices.unwrap_or(positions)).saturating_mul(each_corner)
+    };
+    let all = meshes.clone().flat_map(|(_, mesh)| &mesh.primitives);
+    if all.map(most_vertices).fold(0, u64::saturating_add) <= MAX_VERTICES as u64 {
+        return Ok(());
+    }
+    let mut reader = PrimitiveReader::new(Reader::new(file));
+    for (index, mesh) in meshes {
+        read_each("primitives", &mesh.primitives, |_, each| reader.select(each).map(drop))
+            .map_err(within("meshes", index))?;
+    }
+    Ok(())
 }
 
 /// The vertices that the corners use, in the order in which they first come.
