@@ -100,7 +100,7 @@ CASE(null, gltf_vertices_count_only_where_they_are_used) {
 CASE(null, small_gltf_files_that_stand_for_too_much_memory_are_refused_before_they_are_decoded) {
     Scene scene(1, 1);
     image_of(Picture(2048, 2048)).write("flat.png");
-    cap_memory(64);
+    cap_memory();
     const auto pictures = [&](uint32_t count) {
         for (uint32_t at = 0; at < count; at++) std::filesystem::copy_file("flat.png", text(at, ".png"));
         points(1).load(scene, with_images(count));
@@ -109,8 +109,9 @@ CASE(null, small_gltf_files_that_stand_for_too_much_memory_are_refused_before_th
         // The header of an Edgebreaker mesh of version 2.2.
         std::vector<uint8_t> data = {'D', 'R', 'A', 'C', 'O', 2, 2, 1, 1, 0, 0, 0};
         // Its counts of vertices, triangles, attributes and symbols, with 7 bits in each byte.
-        const uint8_t low = uint8_t(triangles | 128), high = uint8_t(triangles >> 7);
-        data.insert(data.end(), {low, high, low, high, 0, low, high});
+        const uint8_t low = uint8_t(triangles | 128), middle = uint8_t(triangles >> 7 | 128),
+                      high = uint8_t(triangles >> 14);
+        data.insert(data.end(), {low, middle, high, low, middle, high, 0, low, middle, high});
         data.resize(32);
         Gltf file = points(3);
         const std::string view = file.accessor(1, data);
@@ -118,7 +119,7 @@ CASE(null, small_gltf_files_that_stand_for_too_much_memory_are_refused_before_th
                               "'extensions':{'KHR_draco_mesh_compression':{'bufferView':", view, "}}}]}]"));
     };
     check_refuses_one_more(scene, {{192, "the images take more memory than the limit of 3 GiB", pictures},
-                                   {32 * 256, "its Draco data is too large", draco}});
+                                   {32 * 4096, "its Draco data is too large", draco}});
 }
 
 // Most lists have no limit of their own, and an item takes far more memory than text.

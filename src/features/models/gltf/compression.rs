@@ -14,8 +14,11 @@ use crate::{
 
 /// No byte of meshopt's stands for more bytes than this.
 const MOST_MESHOPT_RATIO: usize = 1024;
-/// Nor one of Draco's for more triangles than this, in any but a mesh that is made to be large.
-const MOST_DRACO_FACES_PER_BYTE: u64 = 256;
+/// Nor one of Draco's for more triangles than this. A flat grid packs best: one of 512×512 squares has over 300
+/// in each byte, and that grows with its side.
+const MOST_DRACO_FACES_PER_BYTE: u64 = 4096;
+/// About what the crate needs for each vertex while it decodes, with its two triangles.
+const DRACO_BYTES_PER_VERTEX: u64 = 256;
 
 pub fn decode_meshopt(packed: &Meshopt, bytes: &[u8], limit: u64) -> Result<Vec<u8>> {
     let Meshopt { count, byte_stride: stride, .. } = *packed;
@@ -75,7 +78,8 @@ fn cast<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
 pub struct DracoMesh(draco_core::Mesh);
 
 impl DracoMesh {
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
+    /// `stated_vertices` is the count in the file's JSON, which may be wrong.
+    pub fn decode(bytes: &[u8], stated_vertices: u64) -> Result<Self> {
         let faces = (MOST_DRACO_FACES_PER_BYTE * bytes.len() as u64).min(2 * MAX_VERTICES as u64);
         let points = (3 * faces).min(MAX_VERTICES as u64);
         let limits = DecodeLimits::default()
@@ -83,7 +87,9 @@ impl DracoMesh {
             .with_max_points(points)
             .with_max_decoded_bytes(1 << 30);
         // The crate's allocations cannot fail. This is enough for what usual files hold.
-        drop(Room::for_bytes(bytes.len().saturating_mul(64))?);
+        let room =
+            (DRACO_BYTES_PER_VERTEX * stated_vertices.min(points)).max(64 * bytes.len() as u64);
+        drop(Room::for_bytes(room.try_into().unwrap_or(usize::MAX))?);
         let mut mesh = draco_core::Mesh::new();
         match MeshDecoder::new()
             .decode(&mut DecoderBuffer::new(bytes).with_limits(limits), &mut mesh)

@@ -83,10 +83,7 @@ impl Attributes<'_, '_> {
     /// The corners of whole triangles, lines or points.
     fn corners(&mut self, count: usize) -> Result<(Topology, Vec<u32>)> {
         let given = match (&self.draco, self.primitive.indices) {
-            (Some(mesh), _) => {
-                self.reader.count(3 * mesh.indices().len() as u64)?;
-                try_collect(mesh.indices().map(Ok))?.into_flattened()
-            }
+            (Some(mesh), _) => try_collect(mesh.indices().map(Ok))?.into_flattened(),
             (None, Some(accessor)) => self.reader.indices(accessor)?,
             (None, None) => {
                 self.reader.count(count as u64)?;
@@ -173,17 +170,22 @@ impl<'file> PrimitiveReader<'file> {
         Self { reader, new_indices: Vec::new(), vertex_count: 0, has_lost_weights: false }
     }
 
+    fn decode_draco(&mut self, primitive: &json::Primitive) -> Result<Option<DracoMesh>> {
+        let Some(draco) = &primitive.extensions.draco else { return Ok(None) };
+        let file = self.reader.file;
+        let vertices = stated_count(file, primitive.attributes.get("POSITION"));
+        let mesh = DracoMesh::decode(file.view(draco.buffer_view)?.0, vertices)?;
+        self.reader.count(3 * mesh.indices().len() as u64)?;
+        self.reader.most_elements = self.reader.most_elements.max(mesh.vertex_count() as u64);
+        Ok(Some(mesh))
+    }
+
     /// Finds the vertices that a primitive uses, and counts them. `None` if it has nothing to draw.
     fn select<'a>(
         &'a mut self,
         primitive: &'a json::Primitive,
     ) -> Result<Option<Selection<'a, 'file>>> {
-        let file = self.reader.file;
-        let draco = primitive.extensions.draco.as_ref();
-        let draco =
-            draco.map(|draco| DracoMesh::decode(file.view(draco.buffer_view)?.0)).transpose()?;
-        self.reader.most_elements =
-            self.reader.most_elements.max(draco.as_ref().map_or(0, DracoMesh::vertex_count) as u64);
+        let draco = self.decode_draco(primitive)?;
         let mut attributes = Attributes { reader: &mut self.reader, primitive, draco, count: None };
         let Some(positions) = attributes.get("POSITION", &[3])? else { return Ok(None) };
         let (topology, corners) = attributes.corners(positions.len())?;
@@ -271,21 +273,25 @@ impl<'file> PrimitiveReader<'file> {
     }
 }
 
+/// The count of an accessor, or 0 if there is none.
+fn stated_count(file: &File<'_>, accessor: Option<&usize>) -> u64 {
+    accessor.and_then(|&index| file.root.accessors.get(index)).map_or(0, |each| each.count)
+}
+
 /// Refuses too many vertices before any is made. Primitives may each use a few of the same vertices, so they are
 /// really counted if the accessors' counts are too high.
 pub fn check_vertex_count<'a>(
     file: &File<'_>,
     meshes: impl Iterator<Item = (usize, &'a json::Mesh)> + Clone,
 ) -> Result<()> {
-    let count_of = |index: usize| file.root.accessors.get(index).map_or(0, |each| each.count);
     let most_vertices = |primitive: &json::Primitive| {
-        let Some(&positions) = primitive.attributes.get("POSITION") else { return 0 };
+        let positions = primitive.attributes.get("POSITION");
         if primitive.attributes.contains_key("NORMAL") {
-            return count_of(positions);
+            return stated_count(file, positions);
         }
         // Each triangle gets its own three vertices, and in a strip or a fan each corner makes a triangle.
         let each_corner = if matches!(primitive.mode, Some(5 | 6)) { 3 } else { 1 };
-        count_of(primitive.indices.unwrap_or(positions)).saturating_mul(each_corner)
+        stated_count(file, primitive.indices.as_ref().or(positions)).saturating_mul(each_corner)
     };
     let all = meshes.clone().flat_map(|(_, mesh)| &mesh.primitives);
     if all.map(most_vertices).fold(0, u64::saturating_add) <= MAX_VERTICES as u64 {
