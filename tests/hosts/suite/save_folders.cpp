@@ -174,6 +174,8 @@ CASE(null, a_cell_whose_file_cannot_be_read_fails_and_is_not_taken_for_unedited)
     Scene scene(8, 8);
     Run(scene).edit(5);
     Run run(scene, 9, rings({0}));
+    // Windows renames no folder that is open, and the world's thread looks through it before its first write.
+    run.edit(6, {9, 0}), run.world.save();
     fs::rename("saves", "away"), run.world.observe({{}, 8, 0, 8}), run.load(*run.world.take_request());
     CHECK_HAS(take_fault(scene, KAKAN_EVENT_CELL_FAILED), "save folder is not there");
     fs::rename("away", "saves"), run.world.reload({}), run.settle();

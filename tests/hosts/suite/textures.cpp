@@ -319,6 +319,8 @@ CASE(own, ten_thousand_textures_and_meshes_leave_memory_flat) {
     Scene scene(10, 10);
     const Bytes texels = bytes_of(Picture(16, 16, green).pixels);
     kakan_stats early{};
+    // The heap goes through a cycle of a few rounds, so its peaks are compared: one for each 25 rounds.
+    uint64_t peaks[6] = {};
     // The first 5,000 grow kakan's tables to their size.
     for (int round = 0; round < 150; round++) {
         {
@@ -334,12 +336,13 @@ CASE(own, ten_thousand_textures_and_meshes_leave_memory_flat) {
             CHECK_EQ(scene.frame().count(green), 100);
         }
         if (round == 49) early = scene.stats();
+        peaks[round / 25] = std::max(peaks[round / 25], scene.stats().heap_bytes);
     }
     const kakan_stats late = scene.stats();
     CHECK_EQ(late.resources, early.resources);
     CHECK_EQ(late.gpu_bytes, early.gpu_bytes);
     CHECK(early.heap_bytes > 0);
-    CHECK_EQ(late.heap_bytes, early.heap_bytes);
+    CHECK_EQ(peaks[5], peaks[1]);
 }
 
 CASE(null, a_texture_that_cannot_be_is_refused_by_name) {
