@@ -204,6 +204,11 @@ CASE(null, bad_text_and_damaged_fonts_are_named_errors) {
     remapped.at(remapped.find(std::string("\0\0\0 \0\0\0~\0\0\0\3", 12)) + 8) = 1;
     desc.data = remapped.data(), desc.face = 0;
     CHECK_THROWS(kakan::Font(scene.context, desc), KAKAN_ERROR_FONT_BROKEN, "glyphs that no font can have");
+    // The hinting program is to be read as a table of pictures, with billions of sizes.
+    std::string renamed = whole;
+    renamed.replace(renamed.find("prep"), 4, "sbix");
+    desc.data = renamed.data();
+    CHECK_THROWS(kakan::Font(scene.context, desc), KAKAN_ERROR_FONT_BROKEN, "claims to have pictures in");
 
     const kakan::Font font(scene.context, dejavu);
     start_flat(scene);

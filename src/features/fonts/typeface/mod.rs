@@ -23,6 +23,10 @@ use crate::{
     error::{Error, Result, ensure, error},
 };
 
+/// Real fonts have their pictures in a dozen sizes at most. The rasteriser looks at each size for every glyph,
+/// whether or not the file holds it.
+const MOST_STRIKES: usize = 256;
+
 struct File(Bytes);
 
 impl AsRef<[u8]> for File {
@@ -150,6 +154,10 @@ impl Typeface {
             });
             let font = swash::FontRef::from_index(&face.file, face.index as usize)
                 .ok_or_else(|| broken("it does not start as one"))?;
+            let strikes = font.color_strikes().len();
+            if strikes > MOST_STRIKES {
+                return Err(broken(format!("it claims to have pictures in {strikes} sizes")));
+            }
             loaded.push(LoadedFace { id, face: face.clone(), offset: font.offset, key: font.key });
         }
         let own = open(&faces[0])?.metrics(Size::new(1.0), LocationRef::default());
