@@ -16,6 +16,7 @@ pub fn root() -> PathBuf {
 
 pub fn xtask(args: &[&str]) {
     let mut cargo = Command::new(env!("CARGO"));
+    // The runner has the quick profile's flags, with which the release's glslang would be built again.
     cargo.env_remove("HOST_CXXFLAGS");
     let built = cargo.arg("xtask").args(args).current_dir(root()).output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));

@@ -192,7 +192,9 @@ fn read(src: &Path, below: &str, files: &mut Vec<File>) -> Result<()> {
         if src.join(&path).is_dir() {
             read(src, &format!("{path}/"), files)?;
         } else if path != "lib.rs" {
-            files.push(File { text: fs::read_to_string(src.join(&path))?, path });
+            let text = fs::read_to_string(src.join(&path))
+                .with_context(|| format!("src/{path} is not source text; see tests/files"))?;
+            files.push(File { text, path });
         }
     }
     Ok(())

@@ -124,7 +124,7 @@ fn an_integer_may_be_written_as_a_decimal() {
 /// Draco's own encoder packed this grid of 512×512 squares into 1,652 bytes.
 #[test]
 fn a_flat_plane_loads_however_well_draco_packs_it() {
-    let file = include_bytes!("draco_plane.glb");
+    let file = include_bytes!("../../../../../tests/files/draco-plane.glb");
     let imported = import(file, None, None, Default::default()).unwrap();
     assert_eq!(imported.asset.primitives[0].mesh.vertex_count(), 6 * 512 * 512);
 }
