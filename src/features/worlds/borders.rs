@@ -22,6 +22,16 @@ impl World {
         }
     }
 
+    /// As [`World::mark_rims_stale`], after the cell's samples have changed.
+    pub(super) fn mark_rims_edited(&mut self, cell: Cell) {
+        for each in self.with_neighbors(cell) {
+            if let Some(content) = self.resident.get_mut(&each) {
+                content.is_rim_edited = true;
+            }
+        }
+        self.mark_rims_stale(cell);
+    }
+
     /// In the order of [`NEIGHBORS`], each with the turn to its axes.
     fn neighbors(&self, cell: Cell) -> [Option<(Cell, Turn)>; 8] {
         NEIGHBORS.map(|(x, y)| self.residency.space.neighbor(cell, Cell(x.into(), y.into())))

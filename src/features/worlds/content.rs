@@ -176,6 +176,9 @@ pub struct Content {
     pub(super) props: Vec<PropGroup>,
     #[serde(skip)]
     pub(super) rim: TerrainMesh,
+    /// Whether samples near the rim, of this cell or of a neighbour, have changed since the rim was built.
+    #[serde(skip)]
+    pub(super) is_rim_edited: bool,
     #[serde(skip)]
     pub(super) site: Site,
     /// In a world with far cells, the least and the greatest height.
@@ -335,7 +338,7 @@ impl Content {
             self.height_range = heights.range();
         }
         // The coarse rim depends on more samples, which an edit may have changed.
-        if rim == self.rim && (coarse.is_none() || self.edited_terrain.loaded.is_none()) {
+        if rim == self.rim && (coarse.is_none() || !self.is_rim_edited) {
             return Ok(0);
         }
         heap::check_room()?;
@@ -359,6 +362,7 @@ impl Content {
             }
         };
         self.rim = rim;
+        self.is_rim_edited = false;
         Ok(bytes)
     }
 }

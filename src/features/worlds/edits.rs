@@ -118,8 +118,7 @@ impl Edits {
             && self.style.is_none()
             && self.voxels.is_empty()
             && self.patience == [None; 2]
-            && self.heights.is_empty()
-            && self.splat.is_empty()
+            && !self.has_terrain()
             && self.props.values().all(PropEdits::is_empty)
     }
 
@@ -128,6 +127,14 @@ impl Edits {
         self.tiles.take_changed()
             | self.voxels.take_changed()
             | std::mem::take(&mut self.is_changed)
+    }
+
+    pub fn samples(&self, channel: Channel) -> &SampleEdits {
+        if channel == Channel::Heights { &self.heights } else { &self.splat }
+    }
+
+    pub fn has_terrain(&self) -> bool {
+        !self.heights.is_empty() || !self.splat.is_empty()
     }
 
     pub fn samples_mut(&mut self, channel: Channel) -> &mut SampleEdits {
@@ -269,7 +276,7 @@ impl World {
         if let Some((edits, content)) = self.edits.get(&cell).zip(self.resident.get_mut(&cell)) {
             edits.apply(content, pieces)?;
             self.stale_pieces.insert(cell);
-            self.mark_rims_stale(cell);
+            self.mark_rims_edited(cell);
         }
         Ok(())
     }

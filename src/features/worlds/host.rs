@@ -336,9 +336,12 @@ impl dyn Access<Worlds> + '_ {
         &self,
         world: Handle,
         request: Request,
-        loaded: Result<Option<Content>>,
+        mut loaded: Result<Option<Content>>,
     ) -> Result<bool> {
-        // A far cell has no edits.
+        let far_files = match &mut loaded {
+            Ok(Some(content)) if request.level > 0 => Some(self.read_far_edits(world, content)),
+            _ => None,
+        };
         let has_content = request.level == 0 && matches!(loaded, Ok(Some(_)));
         let saved = if has_content { self.read_saved_edits(world, request.cell) } else { None };
         self.with(|scope| {
@@ -346,7 +349,12 @@ impl dyn Access<Worlds> + '_ {
                 return Ok(false);
             }
             scope.update(world, |world, pieces| {
-                let mut loaded = loaded;
+                if let Some(read) = far_files
+                    && let Ok(Some(content)) = &mut loaded
+                {
+                    loaded =
+                        read.and_then(|read| world.complete_far_edits(content, &read)).and(loaded);
+                }
                 if has_content && world.residency.is_wanted(request) {
                     loaded = world.receive_saved_edits(request.cell, saved, pieces).and(loaded);
                 }

@@ -8,6 +8,7 @@ mod content;
 mod draw;
 mod edits;
 mod far;
+mod far_edits;
 mod far_rays;
 pub mod folder;
 mod host;

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Content, Pieces, World,
-    cells::{Cell, Channel, Heights, Sample, SampleArea, SampleEdits, is_valid_height, places},
+    cells::{
+        Cell, CellPart, Channel, Heights, Sample, SampleArea, SampleEdits, is_valid_height, places,
+    },
 };
 use crate::{
     abi::Rect,
@@ -142,6 +144,7 @@ impl World {
         channel: Channel,
         area: Option<Rect>,
         samples: &[Sample],
+        pieces: &mut Pieces<'_>,
     ) -> Result<()> {
         let Some(Content { heights: Some(heights), edited_terrain, lod, .. }) =
             self.resident.get_mut(&cell)
@@ -160,10 +163,18 @@ impl World {
         }
         edits.is_changed = true;
         edited_terrain.stale_patches.extend(heights.patches_near(area));
-        if heights.is_near_border(area) {
-            self.mark_rims_stale(cell);
+        let part = CellPart { area, size: heights.sample_counts() };
+        self.mark_terrain_edited(cell, area);
+        self.update_far_edits(cell, part, pieces);
+        Ok(())
+    }
+
+    /// Has a resident cell's stale patches sent to the GPU, and the rims that depend on `area` rebuilt.
+    pub(super) fn mark_terrain_edited(&mut self, cell: Cell, area: SampleArea) {
+        let heights = self.content(cell).and_then(|content| content.heights.as_ref());
+        if heights.is_some_and(|heights| heights.is_near_border(area)) {
+            self.mark_rims_edited(cell);
         }
         self.stale_pieces.insert(cell);
-        Ok(())
     }
 }

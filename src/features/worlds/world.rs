@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Content, Look, Pieces,
     bounds::Extent,
-    cells::{Answer, Cell, Place, Request, Residency},
+    cells::{Answer, Cell, CellPart, Place, Request, Residency},
     edits::Edits,
     folder::SavedLoader,
     links::{End, Links},
@@ -157,8 +157,11 @@ impl World {
     /// Whether [`World::upload`] has anything to do.
     pub fn has_uploads(&self) -> bool {
         self.levels().any(|each| {
-            !each.arrived.is_empty() || !each.stale_rims.is_empty() || each.uploaded_bytes > 0
-        }) || !self.stale_pieces.is_empty()
+            !each.arrived.is_empty()
+                || !each.stale_rims.is_empty()
+                || !each.stale_pieces.is_empty()
+                || each.uploaded_bytes > 0
+        })
     }
 
     /// The resources that the world has created for its cells.
@@ -258,7 +261,7 @@ impl World {
         self.discard_saved_edits(pieces.services)?;
         self.edits.clear();
         self.links = Links::default();
-        Ok(())
+        self.revert_far_cells()
     }
 
     fn discard_edits_of(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
@@ -267,10 +270,11 @@ impl World {
             content.revert(pieces)?;
             self.stale_pieces.extend(content.has_stale_pieces().then_some(cell));
             if had_edited_terrain {
-                self.mark_rims_stale(cell);
+                self.mark_rims_edited(cell);
             }
         }
         self.edits.remove(&cell);
+        self.update_far_edits(cell, CellPart::WHOLE, pieces);
         self.ledger.note_change(cell, &Edits::default(), pieces.services);
         for side in 0..NEIGHBORS.len() {
             let Some(other) = self.links.forget(End::Cell(cell), side) else { continue };

@@ -12,7 +12,7 @@ use crate::{
     bytes::Bytes,
     error::{Result, ensure},
     features::worlds::{
-        self,
+        self, Pieces,
         cells::{self, Channel, MAX_SAMPLES, Sample},
     },
     ffi::args::{self, Out},
@@ -22,12 +22,12 @@ use crate::{
 unsafe fn edit_cell(
     world: World,
     cell: *const Cell,
-    edit: impl FnOnce(&mut worlds::World, cells::Cell) -> Result<()>,
+    edit: impl FnOnce(&mut worlds::World, cells::Cell, &mut Pieces<'_>) -> Result<()>,
 ) -> Status {
     with_worlds(world, |worlds, world| {
-        worlds.with_world(world, |world, _| {
+        worlds.with_world(world, |world, pieces| {
             let cell = canonical(world.residency.space, cell)?;
-            edit(world, cell).map_err(|error| error.about(cell))
+            edit(world, cell, pieces).map_err(|error| error.about(cell))
         })
     })
 }
@@ -68,10 +68,10 @@ unsafe fn write_samples(
     samples: *const c_void,
     count: usize,
 ) -> Status {
-    edit_cell(world, cell, |world, cell| {
+    edit_cell(world, cell, |world, cell, pieces| {
         let (name, size) = sample_bytes(channel, count)?;
         let samples = args::bytes(samples, size, name)?.as_chunks().0;
-        world.write_samples(cell, channel, args::rect(area), samples)
+        world.write_samples(cell, channel, args::rect(area), samples, pieces)
     })
 }
 
@@ -203,7 +203,7 @@ pub unsafe extern "C" fn kakan_cell_write_props(
     first: u32,
     desc: *const InstancesDesc,
 ) -> Status {
-    edit_cell(world, cell, |world, cell| {
+    edit_cell(world, cell, |world, cell, _| {
         let new = instance_data_in(&args::desc(desc, "desc")?, |_| Ok(Bytes::default()))?;
         world.write_props(cell, group, first, &new)
     })
@@ -220,7 +220,7 @@ pub unsafe extern "C" fn kakan_cell_remove_props(
     first: u32,
     count: u32,
 ) -> Status {
-    edit_cell(world, cell, |world, cell| world.remove_props(cell, group, first, count))
+    edit_cell(world, cell, |world, cell, _| world.remove_props(cell, group, first, count))
 }
 
 /// Has a world keep its edits in a folder, which is created if it is missing, and take back those that are

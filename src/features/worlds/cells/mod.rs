@@ -3,6 +3,7 @@
 
 mod budget;
 mod differences;
+mod far_grid;
 mod ground_rays;
 mod heights;
 mod load_queue;
@@ -21,6 +22,7 @@ mod travel;
 mod walk;
 
 pub use differences::{Block, Differences, Size};
+pub use far_grid::{CellPart, FarGrid};
 pub use ground_rays::{SLACK, meet_ground};
 pub use heights::samples::{Channel, Sample, SampleArea};
 pub use heights::{Heights, MAX_SAMPLES, TerrainMesh, Vertex};

@@ -200,6 +200,11 @@ impl SampleEdits {
         self.layers.iter().try_for_each(|layer| layer.paint(channel, heights, &mut changed))
     }
 
+    /// What the edits make of the sample `own`, which is at `at` in a grid of `size`.
+    pub fn resample(&self, channel: Channel, size: [u32; 2], at: [u32; 2], own: Sample) -> Sample {
+        self.layers.iter().fold(own, |own, layer| layer.resample(channel, size, at, own))
+    }
+
     /// Writes `values`, row by row, into an area of ground that shows these edits, and records those that
     /// differ. Returns whether any did. A failure changes nothing.
     ///

@@ -9,7 +9,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    super::{Pieces, World, cells::Cell, edits::Edits},
+    super::{
+        Pieces, World,
+        cells::{Cell, FarGrid},
+        edits::Edits,
+    },
     Found, Store,
 };
 use crate::{
@@ -21,6 +25,9 @@ use crate::{
     handle::Handle,
     os::heap,
 };
+
+/// Cells that have a file, each with a number that changes when the file is written.
+pub type Revisions = BTreeMap<Cell, u64>;
 
 /// A cell's edits as they were at one moment, on their way to its file.
 #[derive(Clone, Default)]
@@ -55,6 +62,9 @@ pub struct Ledger {
     /// Tracked cells that may no longer need their memory.
     #[serde(skip)]
     to_release: BTreeSet<Cell>,
+    /// The files that may have edits of terrain. The folder is listed only once a far cell needs them.
+    #[serde(skip)]
+    terrain_files: Option<Revisions>,
     #[serde(skip)]
     has_warned: bool,
 }
@@ -135,6 +145,13 @@ impl Ledger {
     ) {
         self.ended_count += 1;
         services.wake_waiters();
+        if let Some(files) = self.terrain_files.as_mut().filter(|_| outcome.is_ok()) {
+            if written.edits.has_terrain() {
+                files.insert(cell, self.ended_count);
+            } else {
+                files.remove(&cell);
+            }
+        }
         let Some(unsaved) = self.unsaved.get_mut(&cell) else { return };
         match outcome {
             Ok(()) => {
@@ -169,6 +186,17 @@ impl Ledger {
     pub fn store_to_read(&self, cell: Cell) -> Option<&Store> {
         self.store.as_ref().filter(|_| !self.tracked.contains_key(&cell))
     }
+
+    /// The files that may change a far cell's samples, without those about whose cells memory has the truth.
+    pub fn files_to_read(&mut self, grid: FarGrid) -> Result<Revisions> {
+        let Some(store) = &self.store else { return Ok(Revisions::new()) };
+        let files = match &mut self.terrain_files {
+            Some(files) => files,
+            unlisted => unlisted.insert(store.cells()?.into_iter().map(|cell| (cell, 0)).collect()),
+        };
+        let untracked = grid.sampled(files).filter(|(cell, _)| !self.tracked.contains_key(cell));
+        Ok(untracked.map(|(cell, &revision)| (cell, revision)).collect())
+    }
 }
 
 impl World {
@@ -193,7 +221,7 @@ impl World {
                 self.reload(cell, pieces);
             }
         }
-        Ok(())
+        self.reload_far_edits(pieces)
     }
 
     /// Gives the world its folder, and has all edits in memory written.

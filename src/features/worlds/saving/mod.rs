@@ -9,6 +9,6 @@ mod lock;
 mod store;
 mod writer;
 
-pub(super) use ledger::Ledger;
+pub(super) use ledger::{Ledger, Revisions};
 pub(super) use store::{Found, Store};
 pub(super) use writer::Writer;

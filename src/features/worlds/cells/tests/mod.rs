@@ -1,5 +1,6 @@
 mod differences;
 mod edits;
+mod far_grids;
 mod ground;
 mod places;
 mod sphere;
