@@ -1,6 +1,7 @@
 //! A font and its fallbacks, as the shaper and the rasteriser have them. No font of the system's is ever used, so
 //! a text looks the same on every machine.
 
+mod pictures;
 mod raster;
 mod shaping;
 
@@ -23,8 +24,7 @@ use crate::{
     error::{Error, Result, ensure, error},
 };
 
-/// Real fonts have their pictures in a dozen sizes at most. The rasteriser looks at each size for every glyph,
-/// whether or not the file holds it.
+/// Real fonts have their pictures in a dozen sizes at most. Each size is looked at for every glyph.
 const MOST_STRIKES: usize = 256;
 
 struct File(Bytes);

@@ -3,11 +3,11 @@
 use glam::{IVec2, UVec2};
 use swash::{
     FontRef,
-    scale::{Render, ScaleContext, Scaler, Source, StrikeWith, image::Content},
-    zeno::{Join, Stroke, Vector},
+    scale::{Render, ScaleContext, Scaler, Source, image::Content},
+    zeno::{Join, Placement, Stroke, Vector},
 };
 
-use super::Typeface;
+use super::{Typeface, pictures::Picture};
 use crate::{
     error::{Result, ensure},
     fallible::zeroed,
@@ -15,10 +15,8 @@ use crate::{
     os::heap::Room,
 };
 
-/// Only a damaged font has a glyph of more ems than this, or a picture that is to be magnified so often.
-const MOST_EMS: f32 = 16.0;
-/// How large a glyph that is a picture may be.
-const PICTURE_EMS: f32 = 1.5;
+/// Only a damaged font has a glyph of more ems than this.
+pub const MOST_EMS: f32 = 16.0;
 /// Small text is fitted to the rows of pixels, which makes it sharper.
 const MAX_HINTED_SIZE: f32 = 32.0;
 
@@ -43,15 +41,17 @@ impl Typeface {
         let [size, outline] = [key.size, key.outline].map(f32::from_bits);
         let mut scaler = scaler_for(&mut self.scaling, font, size, weight);
         let layers = scaler.scale_color_outline(key.id);
-        let strike = font.color_strikes().find_by_nearest_ppem(size as u16, key.id);
-        if outline > 0.0 && (layers.is_some() || strike.is_some()) {
+        let tables = skrifa::FontRef::from_index(&loaded.face.file, loaded.face.index).ok();
+        let picture = tables.and_then(|tables| Picture::find(&tables, key.id, size));
+        if outline > 0.0 && (layers.is_some() || picture.is_some()) {
             return Ok(None);
         }
-        let bounds = layers.or_else(|| scaler.scale_outline(key.id)).map(|path| path.bounds());
-        let side = bounds.map_or(PICTURE_EMS * size, |bounds| bounds.width().max(bounds.height()))
-            + 2.0 * outline;
-        let is_sane = side <= (size * MOST_EMS).max(MOST_EMS)
-            && strike.is_none_or(|strike| size <= f32::from(strike.ppem()) * MOST_EMS);
+        if let Some(picture) = picture.filter(|_| layers.is_none()) {
+            return picture.draw(size, max_side);
+        }
+        let Some(path) = layers.or_else(|| scaler.scale_outline(key.id)) else { return Ok(None) };
+        let side = path.bounds().width().max(path.bounds().height()) + 2.0 * outline;
+        let is_sane = side <= (size * MOST_EMS).max(MOST_EMS);
         ensure!(is_sane, FontBroken, "its glyph {} is absurdly large", key.id);
         // Rounding may add a pixel on each side.
         let scale = ((max_side - 4) as f32 / side).min(1.0);
@@ -59,11 +59,7 @@ impl Typeface {
         let mut scaler = scaler_for(&mut self.scaling, font, size * scale, weight);
         Room::for_bytes(16 * (side * scale).powi(2) as usize)?;
 
-        let mut render = Render::new(&[
-            Source::ColorOutline(0),
-            Source::ColorBitmap(StrikeWith::BestFit),
-            Source::Outline,
-        ]);
+        let mut render = Render::new(&[Source::ColorOutline(0), Source::Outline]);
         render.offset(Vector::new(f32::from(key.quarters) / 4.0, 0.0));
         if outline > 0.0 {
             render.style(*Stroke::new(2.0 * outline).join(Join::Round));
@@ -74,24 +70,37 @@ impl Typeface {
         else {
             return Ok(None);
         };
-        let (width, height) = (image.placement.width, image.placement.height);
-        let size = UVec2::new(width, height).min(UVec2::splat(max_side)) + 2;
+        let Placement { left, top, width, height } = image.placement;
         let is_colored = image.content == Content::Color;
-        let is_premultiplied = matches!(image.source, Source::ColorOutline(_));
         let channels = if is_colored { 4 } else { 1 };
-        let mut texels: Vec<[u8; 4]> = zeroed(size.element_product().into())?;
-        let rows = texels.chunks_mut(size.x as usize).skip(1).take(size.y as usize - 2);
-        for (row, from) in rows.zip(image.data.chunks(width as usize * channels)) {
-            for (texel, from) in row[1..size.x as usize - 1].iter_mut().zip(from.chunks(channels)) {
-                *texel = match *from {
-                    [red, green, blue, alpha] if is_premultiplied => [red, green, blue, alpha],
-                    [red, green, blue, alpha] => [red, green, blue, u8::MAX]
-                        .map(|value| ((u32::from(value) * u32::from(alpha) + 127) / 255) as u8),
-                    _ => [from[0]; 4],
-                };
+        // A colour comes with premultiplied alpha.
+        let texel = |bytes: &[u8]| bytes.try_into().unwrap_or([bytes[0]; 4]);
+        let rows = image.data.chunks(width as usize * channels);
+        let bitmap = Bitmap::with_margin(
+            rows.map(|row| row.chunks(channels).map(texel)),
+            UVec2::new(width, height).min(UVec2::splat(max_side)),
+            IVec2::new(left, -top),
+        )?;
+        Ok(Some(Bitmap { scale, is_colored, ..bitmap }))
+    }
+}
+
+impl Bitmap {
+    /// Takes up to `size` texels of `rows`, and puts an empty one around them. `corner` is that of the first.
+    pub(super) fn with_margin(
+        rows: impl Iterator<Item = impl Iterator<Item = [u8; 4]>>,
+        size: UVec2,
+        corner: IVec2,
+    ) -> Result<Self> {
+        let whole = size + 2;
+        let mut texels: Vec<[u8; 4]> = zeroed(whole.element_product().into())?;
+        let inner_rows = texels.chunks_mut(whole.x as usize).skip(1).take(size.y as usize);
+        for (row, given) in inner_rows.zip(rows) {
+            for (texel, given) in row[1..=size.x as usize].iter_mut().zip(given) {
+                *texel = given;
             }
         }
-        let corner = IVec2::new(image.placement.left, -image.placement.top) - 1;
-        Ok(Some(Bitmap { texels, size, corner, scale, is_colored }))
+        let corner = corner.saturating_sub(IVec2::ONE);
+        Ok(Self { texels, size: whole, corner, scale: 1.0, is_colored: false })
     }
 }
