@@ -9,5 +9,6 @@ fn main() {
         // The number is `API_VERSION`.
         link("-Wl,-soname,libkakan.so.1");
     }
-    println!("cargo::rerun-if-changed=build.rs");
+    // Without such a line, any file's change runs this again. It names no file, since two packages share the script.
+    println!("cargo::rerun-if-env-changed=CARGO_CFG_TARGET_FAMILY");
 }

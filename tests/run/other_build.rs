@@ -14,7 +14,8 @@ const FAULT: &str = r#"std::env::var("OTHER_BUILD_FAULT").unwrap_or_default()"#;
 /// Each is a file, a piece of it, and what replaces that. `@` stands for the piece.
 fn changes() -> Vec<(&'static str, &'static str, String)> {
     vec![
-        ("Cargo.toml", "[lib]", "@\nname = \"kakan_other\"".into()),
+        // Under the same name it would share its build script with kakan, which Cargo would then build again.
+        ("Cargo.toml", "name = \"kakan\"", "name = \"kakan-other\"".into()),
         ("Cargo.toml", "[[test]]\nname = \"run\"\nharness = false", String::new()),
         ("Cargo.toml", "members = [", "members = [] # ".into()),
         // Other layouts.
