@@ -7,11 +7,7 @@ use crate::features::worlds::cells::{
 };
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded(48))]
 
     #[test]
     fn each_sample_of_a_far_cell_belongs_to_the_one_cell_that_it_lies_in(
