@@ -10,7 +10,7 @@ use crate::{
     context::snapshot::{Edit, Origin},
     error::{Code, Error, Result},
     handle::Handle,
-    os::watch::Watch,
+    os::watch::{Watch, read_if_saved},
     pixels::FormatSet,
     shader::Source,
 };
@@ -81,14 +81,8 @@ impl Watches {
         }
         self.last_poll = Some(Instant::now());
         for (&handle, watched) in self.resources.iter_mut().filter(|each| !must_wait(*each.0)) {
-            let mut has_changed = false;
-            for file in &mut watched.files {
-                has_changed |= file.poll();
-            }
-            if !has_changed {
-                continue;
-            }
-            let edit = watched.origin.reload(native);
+            let reload = || watched.origin.reload(native);
+            let Some(edit) = read_if_saved(&mut watched.files, reload) else { continue };
             let could_not_read =
                 watched.error.as_ref().is_some_and(|error| error.code() != Code::Shader);
             let old = watched.source.as_ref();

@@ -13,14 +13,14 @@ use super::{
 };
 use crate::{
     abi,
-    error::{Error, Notice, Result, error},
+    error::{Error, Notice, Result},
     event::Event,
     features::{Access, Feature, Records, Scope},
     frame::Expansion,
     handle::{Handle, Kind},
     os::{
         heap::{Room, collect_checked},
-        watch::Watch,
+        watch::{Watch, read_if_saved},
     },
     resources::{DrawRange, Filter, files::Pictures},
 };
@@ -78,7 +78,7 @@ fn load(path: &Path, max_texture_size: u32, files: &mut Vec<Watch>) -> Result<Lo
 
 #[cfg(not(feature = "tiled"))]
 fn load(_: &Path, _: u32, _: &mut Vec<Watch>) -> Result<Loaded> {
-    Err(error!(Unsupported, "the import of Tiled maps is not built in"))
+    Err(crate::error::error!(Unsupported, "the import of Tiled maps is not built in"))
 }
 
 impl Feature for Levels {
@@ -106,18 +106,20 @@ impl Feature for Levels {
         }
         *last_poll = Some(Instant::now());
         let mut saved = Vec::new();
-        for (&handle, files) in &mut watches.0 {
-            // Every file must be polled, and `any` would stop at the first that was saved.
-            if files.iter_mut().map(Watch::poll).filter(|&is_saved| is_saved).count() > 0 {
-                saved.push(handle);
+        for (&handle, old_files) in &mut watches.0 {
+            let Some(path) = all.get(handle)?.files.first() else { continue };
+            let mut files = Vec::new();
+            let read = || load(path, scope.services.max_texture_size()?, &mut files);
+            if let Some(loaded) = read_if_saved(old_files, read) {
+                saved.push((handle, files, loaded));
             }
         }
-        for handle in saved {
-            let event =
-                match scope.reload(handle).map_err(|error| scope.services.about(handle, error)) {
-                    Ok(()) => Event::of_outcome(handle, &Ok(())),
-                    Err(error) => Event::failure(abi::EVENT_WARNING, handle, &error),
-                };
+        for (handle, files, loaded) in saved {
+            let outcome = scope.replace(handle, files, loaded);
+            let event = match outcome.map_err(|error| scope.services.about(handle, error)) {
+                Ok(()) => Event::of_outcome(handle, &Ok(())),
+                Err(error) => Event::failure(abi::EVENT_WARNING, handle, &error),
+            };
             scope.services.raise(event);
         }
         Ok(())
@@ -208,11 +210,7 @@ impl Scope<'_, Levels> {
     }
 
     /// After a failure the level stays as it was, and the files that the failed load got to are watched.
-    fn reload(&mut self, handle: Handle) -> Result<()> {
-        let path = self.host.all.get(handle)?.files.first().cloned();
-        let path = path.ok_or_else(|| error!(File, "it has no file"))?;
-        let mut files = Vec::new();
-        let loaded = load(&path, self.services.max_texture_size()?, &mut files);
+    fn replace(&mut self, handle: Handle, files: Vec<Watch>, loaded: Result<Loaded>) -> Result<()> {
         self.watch(handle, files)?;
         let level = self.adopt(handle, loaded?)?;
         let entry = self.host.all.get_mut(handle)?;
