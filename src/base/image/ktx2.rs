@@ -63,19 +63,8 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
     let stored = ktx2_formats::stored(format)
         .ok_or_else(|| unsupported(format!("the Vulkan format {format:?}")))?
         .with_options(options);
-    let is_volume = header.pixel_depth > 1;
-    let pictures = header.layer_count.max(1).saturating_mul(header.face_count);
-    let layout = Layout {
-        format: stored.format(),
-        size: (header.pixel_width, header.pixel_height.max(1)),
-        layers: if is_volume { header.pixel_depth } else { pictures },
-        mips: header.level_count.max(1),
-        is_volume,
-    };
-    if layout.mips > layout.full_mips() {
-        return Err(broken(format!("levelCount is {}, which goes past 1x1", layout.mips)));
-    }
-    check_layout(layout, is_cube)?;
+    let layout = layout_of(&header, stored.format())?;
+    let is_volume = layout.is_volume;
     let is_bottom_up = is_bottom_up(value("KTXorientation"), layout.format)?;
     let runs_outwards = is_volume && value("KTXorientation").get(2) == Some(&b'o');
 
@@ -118,6 +107,34 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
     let needs_decoding = is_opaque && image.bytes.as_chunks().0.iter().any(has_transparent_pixel);
     let image = if needs_decoding { decode_opaque(image)? } else { image };
     swizzle::apply(image, value("KTXswizzle"))
+}
+
+fn layout_of(header: &Header, format: Format) -> Result<Layout> {
+    let is_volume = header.pixel_depth > 1;
+    let pictures = header.layer_count.max(1).saturating_mul(header.face_count);
+    let layout = Layout {
+        format,
+        size: (header.pixel_width, header.pixel_height.max(1)),
+        layers: if is_volume { header.pixel_depth } else { pictures },
+        mips: header.level_count.max(1),
+        is_volume,
+    };
+    if layout.mips > layout.full_mips() {
+        return Err(broken(format!("levelCount is {}, which goes past 1x1", layout.mips)));
+    }
+    check_layout(layout, is_cube(header)?)?;
+    Ok(layout)
+}
+
+/// The layout by the header alone. Basis Universal data counts as BC7, though it is the device that decides.
+pub fn expected_layout(file: &[u8]) -> Option<Layout> {
+    let header = Header::from_bytes(file.first_chunk()?).ok()?;
+    let smallest = Options { keeps_packed: true, ..Options::default() };
+    let format = match header.format {
+        Some(format) => ktx2_formats::stored(format)?.with_options(smallest).format(),
+        None => Format::Bc7,
+    };
+    layout_of(&header, format).ok()
 }
 
 /// The transcoder allocates what the level index claims, so that is checked first.

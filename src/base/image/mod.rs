@@ -96,12 +96,14 @@ pub fn decode(file: &[u8], options: Options) -> Result<Image> {
     }
 }
 
-/// The bytes that [`decode`] will give, by the header alone. `None` for a damaged header, and for the kinds of file
-/// that hold a GPU's formats.
+/// The bytes that [`decode`] will give, by the header alone. `None` for a damaged header, and for DDS and `.basis`
+/// files.
 pub fn decoded_bytes(file: &[u8]) -> Option<u64> {
     let read_header = || {
         let layout = if file.starts_with(png::MAGIC) {
             png::open(file, false).ok()?.1
+        } else if file.starts_with(&::ktx2::MAGIC) {
+            ktx2::expected_layout(file)?
         } else {
             common::open(file, common::kind_of(file)?).ok()?.1
         };

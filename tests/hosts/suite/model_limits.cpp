@@ -105,6 +105,18 @@ CASE(null, small_gltf_files_that_stand_for_too_much_memory_are_refused_before_th
         for (uint32_t at = 0; at < count; at++) std::filesystem::copy_file("flat.png", text(at, ".png"));
         points(1).load(scene, with_images(count));
     };
+    // Only the header of a KTX2 file. It has a Vulkan format or 0 for Basis, 8,192 pixels a side, and
+    // Zstandard.
+    const auto ktx2 = [&](uint32_t format) {
+        return [&scene, format](uint32_t count) {
+            const uint32_t header[20] = {0x58544BAB, 0xBB303220, 0x0A1A0A0D, format, 1, 8192,
+                                         8192,       0,          0,          1,      1, 2};
+            for (uint32_t at = 0; at < count; at++)
+                std::ofstream(text(at, ".png"), std::ios::binary)
+                    .write(reinterpret_cast<const char*>(header), sizeof header);
+            points(1).load(scene, with_images(count));
+        };
+    };
     const auto draco = [&](uint32_t triangles) {
         // The header of an Edgebreaker mesh of version 2.2.
         std::vector<uint8_t> data = {'D', 'R', 'A', 'C', 'O', 2, 2, 1, 1, 0, 0, 0};
@@ -119,6 +131,8 @@ CASE(null, small_gltf_files_that_stand_for_too_much_memory_are_refused_before_th
                               "'extensions':{'KHR_draco_mesh_compression':{'bufferView':", view, "}}}]}]"));
     };
     check_refuses_one_more(scene, {{192, "the images take more memory than the limit of 3 GiB", pictures},
+                                   {12, "the images take more memory than the limit of 3 GiB", ktx2(37)},
+                                   {48, "the images take more memory than the limit of 3 GiB", ktx2(0)},
                                    {32 * 4096, "its Draco data is too large", draco}});
 }
 

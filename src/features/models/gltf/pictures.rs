@@ -85,7 +85,8 @@ fn read_files(file: &File<'_>, images: &[usize]) -> Result<Vec<Vec<u8>>> {
     Ok(files)
 }
 
-/// `total` counts the pixels once more, since [`least_bytes`] is too low for supercompressed textures.
+/// `total` counts the pixels once more, since Basis data is larger than its header says on a device that lacks
+/// compressed formats.
 fn decode(data: Vec<u8>, native: FormatSet, total: &AtomicU64) -> Result<Pictures> {
     let input = Input::Data(data.into());
     let mut pictures = ImageFile { input, flags: abi::TEXTURE_GENERATE_MIPS }.load_for(native)?;
