@@ -21,6 +21,8 @@ fn under_valgrind(name: &str) -> Command {
     let mut command = program("valgrind".into());
     command.args(["--quiet", "--error-exitcode=1", "--undef-value-errors=no", "--leak-check=full"]);
     command.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
+    // Otherwise a thread that polls can starve the one that it waits for.
+    command.arg("--fair-sched=yes");
     command.arg(host(name).get_program());
     command
 }

@@ -91,8 +91,9 @@ pub fn command(file: &Path, library: &Path) -> Command {
                 fs::remove_dir_all(prefix).unwrap();
             }
             fs::create_dir_all(prefix).unwrap();
-            // It stays between programs, but not for good if the tests are killed.
-            quietly(server.arg("-p120")) && quietly(wine("wine").args(["wineboot", "-i"]))
+            // It must outlast any pause between two programs, since one that starts as it shuts down
+            // fails. It does not stay for good if the tests are killed.
+            quietly(server.arg("-p3600")) && quietly(wine("wine").args(["wineboot", "-i"]))
         };
         // A prefix from before the 32-bit Wine was installed no longer starts.
         assert!(start(false) || start(true));
