@@ -30,6 +30,8 @@ fn the_cells_of_a_line_a_plane_or_a_block_seldom_share_a_chain() {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded(256))]
+
     #[test]
     fn the_schedule_is_an_ordered_set(steps in vec((0..8_u8, 0..20_i64, 0..30_u64), 0..1500)) {
         let mut schedule = Schedule::default();

@@ -146,6 +146,8 @@ fn step() -> impl Strategy<Value = Step> {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded(256))]
+
     #[test]
     fn after_a_late_input_a_layer_run_again_is_a_full_simulation_and_copied_only_what_it_touched(
         seed: u64,

@@ -137,6 +137,8 @@ fn point() -> impl Strategy<Value = [f32; 3]> {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded(256))]
+
     #[test]
     fn the_index_finds_what_a_scan_of_all_objects_finds(
         moves in vec((1..60_u64, vec(point(), 0..3), length()), 1..200),
