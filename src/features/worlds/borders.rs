@@ -22,12 +22,11 @@ impl World {
         }
     }
 
-    /// As [`World::mark_rims_stale`], after the cell's samples have changed.
+    /// As [`World::mark_rims_stale`], after the cell's samples have changed. Its own rim's mesh depends on more of
+    /// them than [`Content::set_rim`](super::Content::set_rim) compares.
     pub(super) fn mark_rims_edited(&mut self, cell: Cell) {
-        for each in self.with_neighbors(cell) {
-            if let Some(content) = self.resident.get_mut(&each) {
-                content.is_rim_edited = true;
-            }
+        if let Some(content) = self.resident.get_mut(&cell) {
+            content.coarse_rim_hash = None;
         }
         self.mark_rims_stale(cell);
     }

@@ -176,9 +176,9 @@ pub struct Content {
     pub(super) props: Vec<PropGroup>,
     #[serde(skip)]
     pub(super) rim: TerrainMesh,
-    /// Whether samples near the rim, of this cell or of a neighbour, have changed since the rim was built.
+    /// In a world with far cells, the hash of the rim that this one morphs into. `None` has the rim built again.
     #[serde(skip)]
-    pub(super) is_rim_edited: bool,
+    pub(super) coarse_rim_hash: Option<u64>,
     #[serde(skip)]
     pub(super) site: Site,
     /// In a world with far cells, the least and the greatest height.
@@ -229,8 +229,9 @@ impl Content {
 
     pub fn add_tiles(&mut self, map: Map) -> Result<()> {
         self.tile_count = map.grid.size();
-        // The host may restyle a map to any height, and a map culls its own chunks.
-        let bounds = [[0.0; 3], [1.0, 1e30, 1.0]];
+        // The host may restyle a map to any height, and a map culls its own chunks. Before far cells it sinks.
+        let lowest = if self.site.space.far_levels > 0 { -1e30 } else { 0.0 };
+        let bounds = [[0.0, lowest, 0.0], [1.0, 1e30, 1.0]];
         let map = Map { origin: (0, 0), repeats: true, ..map };
         self.add(Piece { bounds, ..Piece::default() }, PieceData::Tilemap(map))
     }
@@ -337,8 +338,9 @@ impl Content {
         if coarse.is_some() {
             self.height_range = heights.range();
         }
-        // The coarse rim depends on more samples, which an edit may have changed.
-        if rim == self.rim && (coarse.is_none() || !self.is_rim_edited) {
+        // The coarse rim depends on more samples, so it can change alone.
+        let coarse_rim_hash = coarse.as_ref().map(TerrainMesh::hash_of_vertices);
+        if rim == self.rim && coarse_rim_hash == self.coarse_rim_hash {
             return Ok(0);
         }
         heap::check_room()?;
@@ -362,7 +364,7 @@ impl Content {
             }
         };
         self.rim = rim;
-        self.is_rim_edited = false;
+        self.coarse_rim_hash = coarse_rim_hash;
         Ok(bytes)
     }
 }

@@ -322,7 +322,7 @@ impl Content {
         Ok(())
     }
 
-    /// Puts the cell back as it was loaded.
+    /// Puts the cell's tiles, voxels and props back as they were loaded.
     pub(super) fn revert(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap)
             && let Some(loaded) = &self.loaded_map
@@ -349,7 +349,6 @@ impl Content {
                 volume.originals.remove(&at);
             }
         }
-        self.revert_terrain();
         self.revert_props();
         self.reset_patience(pieces);
         Ok(())

@@ -154,11 +154,7 @@ impl World {
                     try_push(&mut edited, cell)?;
                 }
             }
-            for cell in edited {
-                level.resident.entry(cell).and_modify(Content::revert_terrain);
-                level.stale_pieces.insert(cell);
-                level.mark_rims_edited(cell);
-            }
+            edited.into_iter().for_each(|cell| level.revert_terrain_of(cell));
         }
         Ok(())
     }

@@ -169,6 +169,17 @@ impl World {
         Ok(())
     }
 
+    /// Puts a resident cell's ground back as it was loaded.
+    pub(super) fn revert_terrain_of(&mut self, cell: Cell) {
+        if let Some(content) = self.resident.get_mut(&cell)
+            && content.edited_terrain.loaded.is_some()
+        {
+            content.revert_terrain();
+            self.stale_pieces.insert(cell);
+            self.mark_rims_edited(cell);
+        }
+    }
+
     /// Has a resident cell's stale patches sent to the GPU, and the rims that depend on `area` rebuilt.
     pub(super) fn mark_terrain_edited(&mut self, cell: Cell, area: SampleArea) {
         let heights = self.content(cell).and_then(|content| content.heights.as_ref());

@@ -266,13 +266,10 @@ impl World {
 
     fn discard_edits_of(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(content) = self.resident.get_mut(&cell) {
-            let had_edited_terrain = content.edited_terrain.loaded.is_some();
             content.revert(pieces)?;
             self.stale_pieces.extend(content.has_stale_pieces().then_some(cell));
-            if had_edited_terrain {
-                self.mark_rims_edited(cell);
-            }
         }
+        self.revert_terrain_of(cell);
         self.edits.remove(&cell);
         self.update_far_edits(cell, CellPart::WHOLE, pieces);
         self.ledger.note_change(cell, &Edits::default(), pieces.services);

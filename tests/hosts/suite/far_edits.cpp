@@ -177,3 +177,63 @@ CASE(own, a_discarded_edit_near_a_border_leaves_no_trace_in_the_rim) {
     land.world.discard_edits({});
     CHECK_SAME(picture(), before);
 }
+
+CASE(own, a_reloaded_cell_changes_the_light_that_its_neighbour_morphs_into) {
+    Scene scene(96, 96);
+    // The ridge is two samples from the border, where only the coarse shape of the next cell feels it.
+    const auto ground = [](bool has_ridge) -> Loader {
+        return [=](const kakan_cell_request& request) {
+            const bool is_here =
+                has_ridge && request.span == 1 && request.cell.column == 0 && request.cell.row == 0;
+            answer_with(request,
+                        heights_of(side, [&](double x, double) { return is_here && x == 0.25 ? 4 : 0; }));
+        };
+    };
+    const auto picture = [&](kakan::World& world, bool has_ridge) {
+        set_plain_look(world, {1, 1, 0});
+        world.observe({{0, 4}, 0, 0, 9}), serve(world, ground(has_ridge));
+        const auto [x, y, z] = world.to_local({{}, 0, 8, 5});
+        return view(scene, world, {{}, x, y, z}, 0, 1.5f), scene.frame();
+    };
+    kakan::World fresh = make_world(scene);
+    kakan::World reloaded = make_world(scene);
+    const Picture expected = picture(fresh, true);
+    CHECK(count_changes(picture(reloaded, false), expected, 24) > 50);
+    reloaded.reload({});
+    CHECK_SAME(picture(reloaded, true), expected);
+}
+
+CASE(own, a_hill_on_a_corner_of_a_sphere_is_seen_from_orbit) {
+    Scene scene(96, 96);
+    const auto make = [&] { return make_sphere(scene, 32, 10, 8, 2); };
+    const Relief with_hill = [](const Direction& up) {
+        const double toward_corner = (std::abs(up[0]) + std::abs(up[1]) + std::abs(up[2])) / std::sqrt(3.0);
+        return hills(up) + 2000 * std::max(0.0, toward_corner - 0.99);
+    };
+    const auto from_orbit = [&](kakan::World& world, const Loader& load) {
+        set_plain_look(world, {1, 1, 0});
+        const Course high = world.from_geographic({corner_latitude, corner_longitude, 130, 0});
+        return picture_along(scene, world, high, load, 1.5f);
+    };
+    kakan::World given = make();
+    const Picture expected = from_orbit(given, ground_by(with_hill));
+
+    kakan::World edited = make();
+    std::vector<std::pair<kakan_cell, std::vector<float>>> edits;
+    const Loader load_and_plan_edits = [&](const kakan_cell_request& request) {
+        if (request.span == 1) {
+            edits.emplace_back(request.cell, std::vector<float>());
+            for (const Direction& up : kakan::directions(request, side))
+                edits.back().second.push_back(float(with_hill(up)));
+        }
+        ground_by(hills)(request);
+    };
+    edited.observe(edited.from_geographic({corner_latitude, corner_longitude, 2, 0}).place);
+    serve(edited, load_and_plan_edits);
+    for (const auto& [cell, heights] : edits) edited.write_heights(cell, {0, 0, side, side}, heights);
+    const Picture picture = from_orbit(edited, ground_by(hills));
+    scene.context.surface().save_png("orbit.png");
+    CHECK_SAME(picture, expected);
+    edited.discard_all_edits();
+    CHECK(count_changes(from_orbit(edited, ground_by(hills)), expected, 24) > 100);
+}

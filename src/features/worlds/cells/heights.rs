@@ -3,7 +3,10 @@
 
 pub mod samples;
 
+use std::hash::BuildHasher;
+
 use glam::{Vec2, Vec3, Vec4};
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -51,6 +54,10 @@ pub struct TerrainMesh {
 impl TerrainMesh {
     pub fn triangles(&self) -> impl Iterator<Item = [Vertex; 3]> {
         self.indices.as_chunks().0.iter().map(|each| each.map(|at| self.vertices[at as usize]))
+    }
+
+    pub fn hash_of_vertices(&self) -> u64 {
+        FxBuildHasher.hash_one(bytemuck::cast_slice::<_, u8>(&self.vertices))
     }
 
     pub fn bounds(&self) -> [Vec3; 2] {
