@@ -35,10 +35,14 @@ fn below(segment: Segment, top: f32) -> Option<Segment> {
 }
 
 impl Map {
+    /// How high any tile can reach, in tiles.
+    pub fn height(&self) -> f32 {
+        if self.style.is_flat { 0.0 } else { self.style.block_height }
+    }
+
     /// The first tile that the segment meets.
     pub fn cast(&self, segment: Segment) -> Option<TileHit> {
-        let top = if self.style.is_flat { 0.0 } else { self.style.block_height };
-        below(segment, top)?.squares(self.grid.size().into()).find_map(|position| {
+        below(segment, self.height())?.squares(self.grid.size().into()).find_map(|position| {
             let tile = self.grid.tile(position[0], position[1]);
             let contact = self.meet_tile(segment, position, tile)?;
             Some(TileHit { contact, position, kind: tile.kind })

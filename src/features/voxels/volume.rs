@@ -173,6 +173,11 @@ impl Volume {
         self.chunks.len() * size_of::<mesher::Chunk>()
     }
 
+    /// The top of the highest chunk, in voxels.
+    pub fn ceiling(&self) -> f32 {
+        self.chunks.keys().map(|&[_, y, _]| y + 1).max().unwrap_or(0) as f32 * SIDE as f32
+    }
+
     /// The width of the volume's cell, in voxels.
     pub fn side(&self) -> Option<i32> {
         self.cell.map(|(chunks, _)| chunks * SIDE)

@@ -9,12 +9,12 @@ use super::{
     content::Piece,
     look::MAX_LAYERS,
     terrain_view::{Placed, Viewpoint},
-    visibility::{Placing, PropHorizon, terrain_in_sight},
+    visibility::{Horizon, Placing, terrain_in_sight},
 };
 use crate::{
     abi::MAX_OBSERVERS,
     error::{Result, ensure, error},
-    features::{Services, models::Models, voxels::Volumes},
+    features::{Services, models::Models, tiles::TileMaps, voxels::Volumes},
     frame::{Expansion, GroupMaterial, Sight, TextureUse, Value},
     handle::{Handle, Kind},
     resources::{Format, Names, Payload, TextureShape},
@@ -129,6 +129,7 @@ impl World {
         &mut self,
         job: &mut Expansion<'_>,
         names: &Uniforms,
+        tiles: &TileMaps,
         volumes: &Volumes,
         models: &Models,
         services: &dyn Services,
@@ -157,7 +158,7 @@ impl World {
             scale: PropScale { services, models, cell_size: size },
             has_hosts_shader: job.has_hosts_shader()?,
             from_planet: view.site.bend.map(|bend| bend.from_planet),
-            prop_horizon: PropHorizon::of(self, observer.place),
+            horizon: Horizon::of(self, observer.place),
         };
         self.find_visible(observer.place.cell, &placing, sight);
         let terrain_matrix = transform * view.matrix();
@@ -190,8 +191,10 @@ impl World {
                 let across = size / content.tile_count.0 as f32;
                 let down = size / content.tile_count.1 as f32;
                 let scale = Mat4::from_scale(Vec3::new(across, across, down));
-                let placed = placing.matrix(content, piece, step) * scale;
-                job.add_within(piece.visual, transform * placed, sight, corners)?;
+                let map = &tiles.maps.get(piece.visual)?.map;
+                let top = || map.height() * across;
+                let Some(placed) = placing.grid_matrix(content, piece, step, top) else { continue };
+                job.add_within(piece.visual, transform * (placed * scale), sight, corners)?;
             }
             for (step, content, piece, corners) in pieces(Kind::Instances) {
                 let Some(placed) = placing.props_matrix(content, piece, step) else { continue };
@@ -205,14 +208,13 @@ impl World {
                 })?;
             }
             for (step, content, piece, _) in pieces(Kind::Voxels) {
-                let scale = Mat4::from_scale(Vec3::splat(size / content.voxel_count as f32));
+                let side = size / content.voxel_count as f32;
+                let scale = Mat4::from_scale(Vec3::splat(side));
                 let volume = volumes.all.get(piece.visual)?;
+                let top = || volume.ceiling() * side;
+                let Some(placed) = placing.grid_matrix(content, piece, step, top) else { continue };
                 job.with_material(&names.material_of(piece), |job| {
-                    job.add_group(
-                        piece.visual,
-                        transform * placing.matrix(content, piece, step) * scale,
-                        |job| volume.draw(job),
-                    )
+                    job.add_group(piece.visual, transform * placed * scale, |job| volume.draw(job))
                 })?;
             }
             self.with_terrain_material(job, names, services, |job| {

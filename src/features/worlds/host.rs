@@ -91,7 +91,8 @@ impl Feature for Worlds {
     fn expand(scope: &mut Scope<'_, Self>, job: &mut Expansion<'_>) -> Result<()> {
         let world = &mut scope.host.all.get_mut(job.group())?.world;
         let uniforms = scope.host.uniforms.as_ref().ok_or_else(|| job.group().stale())?;
-        world.draw(job, uniforms, scope.uses.2, scope.uses.3, scope.services)
+        let (_, tiles, volumes, models) = &scope.uses;
+        world.draw(job, uniforms, tiles, volumes, models, scope.services)
     }
 
     fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {

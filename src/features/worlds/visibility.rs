@@ -71,19 +71,19 @@ pub struct Placing<'a> {
     /// For a sphere.
     pub from_planet: Option<DAffine3>,
     /// For a world with far cells.
-    pub prop_horizon: Option<PropHorizon>,
+    pub horizon: Option<Horizon>,
 }
 
-/// How far props are shown.
+/// How far tiles, voxels and props are shown.
 #[derive(Clone, Copy)]
-pub struct PropHorizon {
+pub struct Horizon {
     /// The point under the observer at a height of zero, in the origin's space.
     ground: Vec3,
     /// Every cell whose middle is so many cell lengths from there has been wanted for a while.
     reach: f32,
 }
 
-impl PropHorizon {
+impl Horizon {
     pub fn of(world: &World, observer: Place) -> Option<Self> {
         let space = &world.residency.space;
         let [x, _, z] = observer.local;
@@ -120,24 +120,44 @@ impl Placing<'_> {
             .map(|corner| Vec3::from(corner) / cell)
     }
 
-    /// As [`Placing::matrix`], for props. With far cells, no fog hides the end of the rings, so props rise out of the
-    /// ground as their cell comes near. `None` while they are under it.
-    pub fn props_matrix(&self, content: &Content, piece: &Piece, step: Cell) -> Option<Mat4> {
-        let matrix = self.matrix(content, piece, step);
-        let Some((PropHorizon { ground, reach }, range)) =
-            self.prop_horizon.zip(piece.transform_range.as_ref())
-        else {
-            return Some(matrix);
-        };
+    /// With far cells, no fog hides the end of the rings, so what stands on the ground rises out of it as its cell comes
+    /// near. This lowers a piece's matrix by a part of its `height`, and gives `None` once it would be all of it.
+    fn sunk(&self, matrix: Mat4, height: impl FnOnce() -> f32) -> Option<Mat4> {
+        let Some(Horizon { ground, reach }) = self.horizon else { return Some(matrix) };
         let size = self.scale.cell_size;
         let middle = matrix.transform_point3(Vec3::new(size, 0.0, size) / 2.0);
-        let sunk = middle.distance(ground) / size - (reach - 1.0);
-        if sunk >= 1.0 {
+        let part = middle.distance(ground) / size - (reach - 1.0);
+        if part >= 1.0 {
             return None;
         }
-        let height = piece.reach(&self.scale, false)[1].y - range.origins()[1].y;
-        let depth = if height.is_finite() { sunk.max(0.0) * height.max(0.0) } else { 0.0 };
+        if part <= 0.0 {
+            return Some(matrix);
+        }
+        let depth = part * height();
+        let depth = if depth.is_finite() { depth.max(0.0) } else { 0.0 };
         Some(matrix * Mat4::from_translation(Vec3::NEG_Y * depth))
+    }
+
+    /// As [`Placing::matrix`], for props. `None` while they are under the ground.
+    pub fn props_matrix(&self, content: &Content, piece: &Piece, step: Cell) -> Option<Mat4> {
+        let matrix = self.matrix(content, piece, step);
+        let Some(range) = &piece.transform_range else { return Some(matrix) };
+        self.sunk(matrix, || piece.reach(&self.scale, false)[1].y - range.origins()[1].y)
+    }
+
+    /// Likewise for tiles or voxels, whose highest point is at `top`. They need terrain to sink into.
+    pub fn grid_matrix(
+        &self,
+        content: &Content,
+        piece: &Piece,
+        step: Cell,
+        top: impl FnOnce() -> f32,
+    ) -> Option<Mat4> {
+        let matrix = self.matrix(content, piece, step);
+        if content.heights.is_none() {
+            return Some(matrix);
+        }
+        self.sunk(matrix, || top() - content.height_range[0])
     }
 }
 

@@ -1,5 +1,6 @@
 // Far cells, which take terrain on beyond the rings.
 
+#include "figures.hpp"
 #include "planets.hpp"
 
 namespace {
@@ -194,34 +195,72 @@ CASE(own, rays_from_orbit_meet_the_far_cells_of_a_sphere) {
     CHECK(beyond_rings > 300);
 }
 
+// Approaches a cell with a reddish wall on level, green ground, and gives the wall's area after each
+// twentieth of a cell.
+static std::vector<int> areas_on_approach(Scene& scene, const kakan_cell_desc& with_wall) {
+    kakan::World world = make_plain(scene, 1);
+    const Loader load = [&](const kakan_cell_request& request) {
+        const bool is_home = request.cell.column == 0 && request.cell.row == 0;
+        answer_with(request, heights_of(3, [](double, double) { return 0; }),
+                    is_home ? with_wall : cell_desc());
+    };
+    // The camera stays before the wall, and only the observer comes near.
+    std::vector<int> areas;
+    for (double away = 80; away > 40; away -= 0.5) {
+        world.observe({{}, 5, 2, away}), serve(world, load);
+        const auto [x, y, z] = world.to_local({{}, 5, 0.05, 21});
+        view(scene, world, {{}, x, y, z}, 0, 0);
+        const Picture picture = scene.frame();
+        areas.push_back(int(std::count_if(picture.pixels.begin(), picture.pixels.end(),
+                                          [](Color c) { return c.r > c.g && c.r > c.b; })));
+    }
+    return areas;
+}
+
+// The wall is 40 pixels wide and 32 high.
+static void check_rises(const std::vector<int>& areas) {
+    CHECK_EQ(areas.front(), 0);
+    CHECK_EQ(areas.back(), 40 * 32);
+    for (size_t at = 1; at < areas.size(); at++)
+        CHECK(areas[at] >= areas[at - 1] && areas[at] - areas[at - 1] <= 2 * 40);
+}
+
 CASE(own, props_rise_out_of_the_ground_before_far_cells) {
     Scene scene(64, 64);
-    kakan::World world = make_plain(scene, 1);
     const Matrix wall = {-10, 0, 0, 0, 0, 8, 0, 0, 0, 0, -1, 0, 10, 0, 5, 1};
     const auto instances = with<kakan_instances_desc>([&](auto& d) {
         static const float tint[] = {1, 0, 0, 1};
         d.mesh = scene.quad, d.count = 1, d.transforms = wall.data(), d.values = tint;
     });
     const kakan_props props{{}, {}, 0, 0, &instances, 0};
-    const Loader load = [&](const kakan_cell_request& request) {
-        kakan_cell_desc cell = cell_desc();
-        if (request.cell.column == 0 && request.cell.row == 0)
-            cell.props = &props, cell.props_count = 1, cell.props_stride = sizeof props;
-        answer_with(request, heights_of(3, [](double, double) { return 0; }), cell);
-    };
-    // The camera stays before the wall, and only the observer comes near.
-    std::vector<int> areas;
-    for (double away = 80; away > 40; away -= 0.5) {
-        world.observe({{}, 5, 2, away}), serve(world, load);
-        const auto [x, y, z] = world.to_local({{}, 5, 4, 21});
-        view(scene, world, {{}, x, y, z}, 0, 0);
-        const Picture picture = scene.frame();
-        areas.push_back(int(std::count_if(picture.pixels.begin(), picture.pixels.end(),
-                                          [](Color c) { return c.r > 20 && c.g < 5 && c.b < 5; })));
-    }
-    CHECK(areas.front() == 0 && areas.back() == 40 * 32);
-    for (size_t at = 1; at < areas.size(); at++)
-        CHECK(areas[at] >= areas[at - 1] && areas[at] - areas[at - 1] <= 2 * 40);
+    kakan_cell_desc cell = cell_desc();
+    cell.props = &props, cell.props_count = 1, cell.props_stride = sizeof props;
+    check_rises(areas_on_approach(scene, cell));
+}
+
+CASE(own, tiles_rise_out_of_the_ground_before_far_cells) {
+    Scene scene(64, 64);
+    const kakan_tile_kind bricks{2, KAKAN_SHAPE_BLOCK, 0, {1, 0, 0}};
+    auto style = kakan::desc<kakan_tile_style>();
+    style.kinds = &bricks, style.kind_count = 1, style.kind_stride = sizeof bricks;
+    style.block_height = 1.6f;
+    const uint32_t kinds[] = {2, 2, 0, 0};
+    auto tiles = kakan::desc<kakan_tilemap_desc>();
+    tiles.width = tiles.height = 2, tiles.kinds = kinds, tiles.style = &style;
+    kakan_cell_desc cell = cell_desc();
+    cell.tiles = &tiles;
+    check_rises(areas_on_approach(scene, cell));
+}
+
+CASE(own, voxels_rise_out_of_the_ground_before_far_cells) {
+    Scene scene(64, 64);
+    // The cell is 160 voxels wide, so the wall fills 128 up and 80 south.
+    Bytes kinds(160 * 128 * 160);
+    for (size_t at = 0; at < kinds.size(); at++) kinds[at] = at / 160 % 160 < 80;
+    const kakan_voxels_desc voxels = voxels_desc({0, 0, 0, 160, 128, 160}, kinds);
+    kakan_cell_desc cell = cell_desc();
+    cell.voxels = &voxels;
+    check_rises(areas_on_approach(scene, cell));
 }
 
 CASE(null, with_far_cells_a_folder_gives_every_ring_the_same_ground) {
