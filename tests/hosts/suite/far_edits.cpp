@@ -232,7 +232,6 @@ CASE(own, a_hill_on_a_corner_of_a_sphere_is_seen_from_orbit) {
     serve(edited, load_and_plan_edits);
     for (const auto& [cell, heights] : edits) edited.write_heights(cell, {0, 0, side, side}, heights);
     const Picture picture = from_orbit(edited, ground_by(hills));
-    scene.context.surface().save_png("orbit.png");
     CHECK_SAME(picture, expected);
     edited.discard_all_edits();
     CHECK(count_changes(from_orbit(edited, ground_by(hills)), expected, 24) > 100);
