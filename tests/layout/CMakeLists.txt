@@ -11,8 +11,8 @@ add_library(table OBJECT "${CMAKE_BINARY_DIR}/layout.c")
 target_include_directories(table PRIVATE "${root}/include")
 add_custom_target(tables ALL VERBATIM DEPENDS table
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_OBJECTS:table>" c.o
-  # Make does not pass on the jobserver that this variable names, which rustc would warn of.
-  COMMAND "${CMAKE_COMMAND}" -E env --unset=MAKEFLAGS
+  # Make does not pass on the jobserver that these variables name, which rustc would warn of.
+  COMMAND "${CMAKE_COMMAND}" -E env --unset=MAKEFLAGS --unset=MFLAGS
     rustc --edition 2024 --crate-type lib --emit obj=rust.o --target ${KAKAN_TRIPLE} layout.rs
   COMMAND ${FPC} -B -Sew -FU. "-Fu${root}/bindings/pascal" layout.pas
   COMMAND "${CMAKE_COMMAND}" -E copy layout.o pascal.o)
